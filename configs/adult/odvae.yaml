@@ -1,0 +1,4 @@
+data:
+  class_path: fairbench.data.Adult
+model:
+  class_path: fairbench.methods.ODVAE

@@ -1,0 +1,74 @@
+"""Rows of a dataset, and batches of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from sklearn.model_selection import train_test_split
+from torch import Tensor
+
+from fairbench.errors import FairbenchError
+
+
+class Batch(NamedTuple):
+    """Inputs `x`, target classes `y` and sensitive groups `s`."""
+
+    x: Tensor
+    y: Tensor
+    s: Tensor
+
+
+def as_input(stored: Tensor) -> Tensor:
+    """Stored rows as networks take them: uint8 (B, H, W, 3) images become (B, 3, H, W) in [-1, 1]."""
+    if stored.dtype != torch.uint8:
+        return stored
+    return stored.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Some `rows` of a `store` of inputs, with their labels. Splits share the store, which may be on disk."""
+
+    store: Tensor
+    rows: Tensor
+    y: Tensor
+    s: Tensor
+
+    @classmethod
+    def whole(cls, store: Tensor, y: np.ndarray, s: np.ndarray) -> "Split":
+        return cls(store, torch.arange(len(y)), torch.tensor(y).long(), torch.tensor(s).long())
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def subset(self, index: np.ndarray | slice) -> "Split":
+        return Split(self.store, self.rows[index], self.y[index], self.s[index])
+
+    def stored(self, index: Tensor | slice) -> Batch:
+        return Batch(self.store.index_select(0, self.rows[index]), self.y[index], self.s[index])
+
+    def batch(self, index: Tensor | slice, device: torch.device | str = "cpu") -> Batch:
+        x, y, s = (tensor.to(device) for tensor in self.stored(index))
+        return Batch(as_input(x), y, s)
+
+    def batches(self, device: torch.device | str = "cpu") -> Iterator[Batch]:
+        """Every row once, in order, some 4 million input values at a time."""
+        size = max(1, 2**22 // self.store[0].numel())
+        for start in range(0, len(self), size):
+            yield self.batch(slice(start, start + size), device)
+
+
+def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None = None) -> np.ndarray:
+    """A mask of 20% of the rows, stratified on (y, s). Rows of one unit, such as identical files, stay together."""
+    units = np.arange(len(y)) if units is None else units
+    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    strata = (y * (s.max(initial=0) + 1) + s)[first]
+    sizes = np.bincount(strata)
+    # A stratum of one unit cannot be divided, so it stays with the larger part.
+    divisible = np.flatnonzero(sizes[strata] > 1)
+    if len(divisible) < 5 * max(1, (sizes > 1).sum()):
+        raise FairbenchError(f"{len(y)} rows are too few to split: each class and group needs about 10.")
+    _, held = train_test_split(divisible, test_size=0.2, stratify=strata[divisible], random_state=seed)
+    return np.isin(unit_of_row, held)

@@ -1,0 +1,18 @@
+"""The error that users see as one short message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class FairbenchError(Exception):
+    """A problem that the user can put right. The message names its cause."""
+
+
+def require_known(name: str, known: Iterable[str], kind: str) -> str:
+    """Return `name`, or refuse it with the nearest of the known names."""
+    choices = list(known)
+    if name in choices:
+        return name
+    near = difflib.get_close_matches(name, choices, n=1)
+    hint = f"Did you mean '{near[0]}'? " if near else ""
+    raise FairbenchError(f"Unknown {kind} '{name}'. {hint}Choose from: {', '.join(choices)}.")

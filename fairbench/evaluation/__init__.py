@@ -1,0 +1,1 @@
+"""The probe callback, attackers, metrics and oracles."""

@@ -1,0 +1,91 @@
+"""Evaluation as plain functions of arrays."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.preprocessing import StandardScaler
+
+from fairbench.errors import FairbenchError
+from fairbench.evaluation.attackers import auc, fit_attackers
+from fairbench.evaluation.classifier import fit_mlp
+from fairbench.evaluation.counts import noise_floor, status
+from fairbench.evaluation.metric import FairnessMetric
+
+
+@dataclass(frozen=True)
+class Codes:
+    z: np.ndarray
+    y: np.ndarray
+    s: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One split's metrics, and the class scores of each of its rows."""
+
+    metrics: dict[str, Any]
+    scores: np.ndarray
+
+
+def defined(values: dict[str, float]) -> dict[str, float | None]:
+    return {name: None if math.isnan(value) else value for name, value in values.items()}
+
+
+def score_predictions(scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: int) -> Scored:
+    """Every metric of a classifier. One that is undefined on these rows is None."""
+    metric = FairnessMetric(scores.shape[1], groups, sync_on_compute=False)
+    metric.update(*map(torch.from_numpy, (scores.argmax(1), y, s)))
+    values = {name: value.item() for name, value in metric.compute().items()}
+    counts = metric.counts.numpy()
+    values["noise_floor"], values["noise_floor_95"] = noise_floor(counts)
+    values["auc"] = auc(y, scores)
+    # A single objective for hosted sweeps. A constant gets 1 / classes, the same as a coin.
+    values["score"] = values["balanced_acc"] - values["eod"] / 2
+    return Scored({"status": status(counts), **defined(values), "counts": counts.tolist()}, scores)
+
+
+def evaluate_codes(
+    train: Codes,
+    val: Codes,
+    test: Codes | None = None,
+    *,
+    classes: int,
+    groups: int,
+    layers: int = 2,
+    seed: int = 0,
+    weights: np.ndarray | None = None,
+    biased: bool = False,
+) -> dict[str, Scored]:
+    """Train the probe and the attackers, then score `val` and, if given, `test`.
+
+    Args:
+        layers: The probe's depth.
+        weights: Of the probe's training rows.
+        biased: The training rows tie s to y on purpose, so an attacker trained on them could read y in
+            place of s. Attackers then learn on half of `val`, and the other half picks among them.
+    """
+    splits = {"val": val} if test is None else {"val": val, "test": test}
+    if not all(np.isfinite(codes.z).all() for codes in (train, *splits.values())):
+        raise FairbenchError("The codes hold NaN or infinite values, so training has diverged.")
+    scaler = StandardScaler().fit(train.z)
+    train_z, val_z = scaler.transform(train.z), scaler.transform(val.z)
+    probe = fit_mlp(train_z, train.y, classes=classes, layers=layers, seed=seed, weights=weights)
+
+    unseen = slice(1, None, 2) if biased else slice(None)
+    known = (val_z[::2], val.s[::2]) if biased else (train_z, train.s)
+    attackers = fit_attackers(*known, groups=groups, seed=seed)
+    strongest = max(attackers, key=lambda name: auc(val.s[unseen], attackers[name](val_z[unseen])))
+
+    results = {}
+    for name, codes in splits.items():
+        z = scaler.transform(codes.z)
+        results[name] = score_predictions(probe(z), codes.y, codes.s, groups)
+        rows = unseen if name == "val" else slice(None)
+        guesses, y, s = attackers[strongest](z[rows]), codes.y[rows], codes.s[rows]
+        within = np.mean([auc(s[y == label], guesses[y == label]) for label in np.unique(y)])
+        leakage = defined({"leakage": auc(s, guesses), "leakage_within_y": float(within)})
+        results[name].metrics.update(leakage, attacker=strongest)
+    return results

@@ -1,0 +1,92 @@
+"""The one callback that scores every method."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from threadpoolctl import threadpool_limits
+
+from fairbench.data.loader import derive_seed
+from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions
+from fairbench.methods import Method, Predictor
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Limit torch, BLAS and OpenMP to `count` threads."""
+    before = torch.get_num_threads()
+    with threadpool_limits(count):
+        torch.set_num_threads(count)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+class Probe(Callback):
+    """Freezes the method, encodes each split once, and trains a classifier for y and attackers for s.
+
+    It logs `val/...` at the end of `fit` and `test/...` in `test`, and keeps both in `results`. Rank 0
+    scores whole splits, so each row counts once on any number of devices.
+
+    Args:
+        score_test: Whether `fit` also scores the test rows, for the run's record. It never logs them.
+    """
+
+    def __init__(self, score_test: bool = False) -> None:
+        self.score_test = score_test
+        self.results: dict[str, Scored] = {}
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # Not `on_train_end`, which is skipped when a finished checkpoint is resumed.
+        self.run(trainer, pl_module, "val")
+
+    def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.run(trainer, pl_module, "test")
+
+    def run(self, trainer: Trainer, method: LightningModule, split: str) -> None:
+        assert isinstance(method, Method)
+        if not trainer.is_global_zero:
+            return
+        was_training = method.training
+        # `test` runs in inference mode, in which the probe could not train.
+        with torch.inference_mode(False), torch.no_grad():
+            method.to(trainer.strategy.root_device).eval()
+            self.results = evaluate(method, with_test=self.score_test or split == "test")
+        method.train(was_training)
+        metrics = self.results[split].metrics
+        logged = {f"{split}/{name}": value for name, value in metrics.items() if isinstance(value, float)}
+        trainer.callback_metrics.update({name: torch.tensor(value) for name, value in logged.items()})
+        for logger in trainer.loggers:
+            logger.log_metrics(logged, trainer.global_step)
+            logger.save()
+
+
+def evaluate(method: Method, with_test: bool) -> dict[str, Scored]:
+    data = method.dataset
+    train = data.splits.train
+    scored = {"val": data.splits.val} | ({"test": data.splits.test} if with_test else {})
+    # Classifiers train on one thread: their sums then have one order, whatever the machine's size.
+    if isinstance(method, Predictor):
+        with threads(1):
+            scorer = method.train_on(train, data.seed)
+            return {
+                name: score_predictions(scorer(split), split.y.numpy(), split.s.numpy(), method.groups)
+                for name, split in scored.items()
+            }
+    codes = [
+        Codes(method.encode(split, derive_seed(data.seed, index, 2)).numpy(), split.y.numpy(), split.s.numpy())
+        for index, split in enumerate([train, *scored.values()])
+    ]
+    weights = method.row_weights(train.y, train.s)
+    with threads(1):
+        return evaluate_codes(
+            *codes,
+            classes=method.classes,
+            groups=method.groups,
+            layers=3 if method.backbone.images else 2,
+            seed=data.seed,
+            weights=None if weights is None else weights.numpy(),
+            biased=data.biased,
+        )

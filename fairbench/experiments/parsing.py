@@ -1,0 +1,111 @@
+"""The LightningCLI that turns configs and overrides into a method, a data module and a trainer."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+from lightning import Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from fairbench import data
+from fairbench.data.base import FairDataModule
+from fairbench.errors import FairbenchError, require_known
+from fairbench.experiments import configs
+from fairbench.methods import Method
+
+TRAINER_DEFAULTS = {
+    "max_epochs": 20,
+    "devices": 1,
+    "logger": False,
+    "default_root_dir": "runs",
+    "enable_model_summary": False,
+    "use_distributed_sampler": False,
+}
+
+
+class RunCLI(LightningCLI):
+    """Parses and instantiates, and leaves the trainer until the run's folder is known.
+
+    Settings come from the config and the flags alone. Those stored in a checkpoint are never read, since
+    they would override flags and could name any module to import.
+    """
+
+    model: Method
+    datamodule: FairDataModule
+
+    def __init__(self, command: str, args: list[str]) -> None:
+        # So that `class_path` can name a method in the user's own file.
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        for name in data.MODULES:
+            getattr(data, name)  # Imported classes can be named without their package.
+        super().__init__(
+            Method,
+            FairDataModule,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            save_config_callback=None,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+            trainer_defaults=TRAINER_DEFAULTS,
+            seed_everything_default=0,
+            parser_kwargs={"prog": f"fairbench {command}", "exit_on_error": False},
+            args=with_found_configs(args),
+            run=False,
+        )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        add = parser.add_argument
+        add("--ckpt_path", type=str | None, help="The checkpoint to test, or to start `fit` from.")
+        add("--name", type=str | None, help="The row's name in tables, if it is not the method's.")
+        add("--score_test", type=bool, default=True, help="Whether `fit` records test figures. It prints none.")
+        add("--figures", type=bool, default=False, help="Whether to draw the paper's figures.")
+        add("--threads", type=int | None, help="CPU threads. By default 1 for tables, and all for images.")
+        parser.link_arguments("seed_everything", "data.init_args.seed", compute_fn=whole_seed)
+        parser.link_arguments("data.description", "model.init_args.data", apply_on="instantiate")
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        try:
+            self.config = parser.parse_args(args)
+        except argparse.ArgumentError as error:
+            raise FairbenchError(shorten(str(error))) from error
+
+    def instantiate_classes(self) -> None:
+        try:
+            self.config_init = self.parser.instantiate(self.config)
+        except ValueError as error:
+            raise FairbenchError(shorten(str(error))) from error
+        self.model, self.datamodule = self.config_init["model"], self.config_init["data"]
+
+    def build_trainer(self, callbacks: list[Any], **overrides: Any) -> Trainer:
+        return self._instantiate_trainer({**self.config_init["trainer"], **overrides}, callbacks)
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting, defaults included, as a config that `fit` and `test` both accept."""
+        config = yaml.safe_load(self.parser.dump(self.config, skip_unset=False, skip_validation=True))
+        return {key: value for key, value in config.items() if key not in ("ckpt_path", "score_test")}
+
+
+def whole_seed(seed: bool | int) -> int:
+    if isinstance(seed, bool) or not 0 <= seed < 2**32:
+        raise FairbenchError(f"seed_everything must be a whole number from 0 to 2**32 - 1, not {seed}.")
+    return seed
+
+
+def with_found_configs(args: list[str]) -> list[str]:
+    """Let `--config configs/...` name a shipped config from any working folder."""
+    words = [word for arg in args for word in (arg.split("=", 1) if arg.startswith("--config=") else [arg])]
+    return [
+        str(configs.find(word)) if before in ("--config", "-c") else word
+        for before, word in zip(["", *words], words, strict=False)
+    ]
+
+
+def shorten(message: str) -> str:
+    """jsonargparse's account of an error, without its list of every type that it tried."""
+    noise = re.compile(r"Does not validate|Subtypes:|Errors:|Given value type|Expected a <class 'NoneType'>")
+    lines = [line.strip(" -") for line in message.splitlines() if not noise.search(line)]
+    return " ".join(dict.fromkeys(lines))

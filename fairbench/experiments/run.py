@@ -1,0 +1,184 @@
+"""One run: `fit` or `test` it, and write its folder."""
+
+import logging
+import platform
+import re
+import time
+import warnings
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+import yaml
+from filelock import FileLock
+from lightning import Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
+
+from fairbench import __version__, records
+from fairbench.errors import FairbenchError
+from fairbench.evaluation.probe import Probe, threads
+from fairbench.experiments.checkpoints import SafeCheckpointIO, read_checkpoint
+from fairbench.experiments.identity import file_hash, setting_id
+from fairbench.experiments.parsing import RunCLI
+from fairbench.files import write_text
+from fairbench.methods import Predictor
+from fairbench.records import Record
+
+EXPECTED_WARNINGS = (
+    "Checkpoint directory .* exists and is not empty",
+    "`LightningModule.configure_optimizers` returned `None`",
+    "The dirpath has changed",
+    r".*isinstance\(treespec, LeafSpec\)",
+)
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    record: Record
+    reused: bool
+    """Whether the record was there already."""
+
+
+class Run:
+    """A parsed command line. Its identity decides its folder, so no run can overwrite another."""
+
+    def __init__(self, command: str, args: list[str]) -> None:
+        logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+        logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
+        for message in EXPECTED_WARNINGS:
+            warnings.filterwarnings("ignore", message)
+        self.cli = RunCLI(command, args)
+        self.method, self.data, self.options = self.cli.model, self.cli.datamodule, self.cli.config
+        self.name = self.options.name or getattr(self.method, "name", type(self.method).__name__.lower())
+        if not re.fullmatch(r"\w[\w.+-]*", self.name):
+            raise FairbenchError(f"The name '{self.name}' is also a folder's: use letters, digits and _.+- only.")
+        self.method.name = self.name  # type: ignore[misc]
+        self.threads = self.options.threads or (torch.get_num_threads() if self.method.backbone.images else 1)
+        self.config = self.cli.resolved()
+        self.setting = setting_id(self.config, self.method, self.data.fingerprint)
+        self.probe = Probe(self.options.score_test)
+
+    def fit(self) -> Finished | None:
+        """Train, or resume, or find the run finished. Ranks other than 0 return None."""
+        start = self.options.ckpt_path and self.checked(Path(self.options.ckpt_path))
+        parent = Path(self.options.trainer.default_root_dir) / self.data.name / self.name
+        folder = parent / f"seed{self.data.seed}-{self.setting}"
+        if start and start.resolve() != (folder / records.CHECKPOINT).resolve():
+            self.setting = records.digest([self.setting, file_hash(start)])
+            folder = parent / f"seed{self.data.seed}-{self.setting}"
+        checkpoint = folder / records.CHECKPOINT
+        saver = ModelCheckpoint(folder, checkpoint.stem, enable_version_counter=False)
+        trainer = self.trainer([saver], enable_checkpointing=True)
+
+        def train() -> None:
+            with threads(self.threads):
+                resume = checkpoint if checkpoint.exists() else start
+                trainer.fit(self.method, datamodule=self.data, ckpt_path=resume)
+
+        if not trainer.is_global_zero:
+            train()
+            return None
+        self.data.prepare_data()
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            record = records.read_record(folder)
+            if record and self.is_complete(folder, record, with_test=self.options.score_test):
+                return Finished(folder, record, reused=True)
+            self.write_config(folder)
+            began = time.perf_counter()
+            train()
+            if not checkpoint.exists():
+                trainer.save_checkpoint(checkpoint)
+            return self.write(folder, trainer, began, record)
+
+    def test(self) -> Finished | None:
+        """Score a checkpoint. With other settings than its run's, the record goes to a folder under `tests`."""
+        if not self.options.ckpt_path:
+            raise FairbenchError("`fairbench test` needs --ckpt_path, such as RUN/last.ckpt.")
+        checkpoint = self.checked(Path(self.options.ckpt_path))
+        trainer = self.trainer([], enable_checkpointing=False)
+        began = time.perf_counter()
+        with threads(self.threads):
+            trainer.test(self.method, datamodule=self.data, ckpt_path=checkpoint, verbose=False)
+        if not trainer.is_global_zero:
+            return None
+        folder = checkpoint.parent
+        record = records.read_record(folder)
+        same = record and (record["setting"], record["seed"]) == (self.setting, self.data.seed)
+        if not (same and checkpoint.name == records.CHECKPOINT):
+            folder /= f"tests/seed{self.data.seed}-{records.digest([self.setting, file_hash(checkpoint)])}"
+            self.write_config(folder)
+        return self.write(folder, trainer, began, records.read_record(folder))
+
+    def checked(self, checkpoint: Path) -> Path:
+        """Refuse a checkpoint that is missing, unsafe, or of other networks than the config's."""
+        stored = {name: tensor.shape for name, tensor in read_checkpoint(checkpoint)["state_dict"].items()}
+        wanted = {name: tensor.shape for name, tensor in self.method.state_dict().items()}
+        if differing := sorted(name for name in stored | wanted if stored.get(name) != wanted.get(name)):
+            raise FairbenchError(
+                f"{checkpoint} does not fit this config of {self.name}: '{differing[0]}' differs. "
+                f"Use the {records.CONFIG} beside the checkpoint."
+            )
+        return checkpoint
+
+    def trainer(self, callbacks: list[Any], **overrides: Any) -> Trainer:
+        plugins = self.cli.config_init.trainer.plugins or []
+        overrides["plugins"] = [SafeCheckpointIO(), *(plugins if isinstance(plugins, list) else [plugins])]
+        if self.options.trainer.accelerator == "auto":
+            overrides["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
+        if isinstance(self.method, Predictor):
+            overrides.update(max_epochs=0, accelerator="cpu", devices=1, num_nodes=1, strategy="auto")
+        return self.cli.build_trainer([self.probe, *callbacks], **overrides)
+
+    def is_complete(self, folder: Path, record: Record, with_test: bool) -> bool:
+        wants_figures = self.options.figures and not isinstance(self.method, Predictor)
+        return ("test" in record or not with_test) and ((folder / records.FIGURES).is_dir() or not wants_figures)
+
+    def write_config(self, folder: Path) -> None:
+        write_text(folder / records.CONFIG, yaml.safe_dump(self.config, sort_keys=False))
+
+    def write(self, folder: Path, trainer: Trainer, began: float, earlier: Record | None) -> Finished:
+        """Add to the folder what it lacks, the record last. Figures that it has recorded stay as they are."""
+        results = self.probe.results
+        record = self.describe(trainer, began) | {name: scored.metrics for name, scored in results.items()}
+        if "test" in results and "test" not in (earlier or {}):
+            test, scores = self.data.splits.test, results["test"].scores
+            rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": scores.argmax(1)})
+            rows = rows.join(pd.DataFrame(scores).add_prefix("score_"))
+            write_text(folder / records.PREDICTIONS, rows.to_csv(index=False, float_format="%.6g"))
+        if earlier is None or record.keys() - earlier.keys():
+            records.write_record(folder, record | (earlier or {}))
+        return Finished(folder, record, reused=False)
+
+    def describe(self, trainer: Trainer, began: float) -> Record:
+        method, device = self.method, trainer.strategy.root_device
+        codes = not isinstance(method, Predictor)
+        packages = ("torch", "lightning", "torchvision", "scikit-learn", "numpy")
+        return {
+            "dataset": self.data.name,
+            "method": self.name,
+            "seed": self.data.seed,
+            "setting": self.setting,
+            "model": {
+                "backbone": method.backbone.name if codes else None,
+                "latents": method.latents if codes else None,
+                "release": method.release if codes else None,
+                "trains_on_y": method.trains_on_y,
+                "needs_s": method.needs_s,
+                "dial": method.dial,
+                "weight": self.config["model"]["init_args"][method.dial] if method.dial else None,
+                "caveat": method.caveat,
+            },
+            "data": self.data.provenance(),
+            "versions": {"fairbench": __version__, "python": platform.python_version()}
+            | {name: version(name) for name in packages},
+            "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+            "devices": trainer.world_size,
+            "threads": self.threads,
+            "seconds": round(time.perf_counter() - began, 1),
+            "history": method.history,
+        }

@@ -1,0 +1,36 @@
+"""Losses of discriminators and adversaries, and of the encoders that try to fool them."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+
+def shuffle_blocks(blocks: Sequence[Tensor]) -> Tensor:
+    """A sample of the product of the blocks' marginals: each block's rows move whole, and on their own."""
+    return torch.cat([block[torch.randperm(len(block), device=block.device)] for block in blocks], 1)
+
+
+def shuffle_columns(z: Tensor) -> Tensor:
+    """A sample of the product of every dimension's marginal."""
+    return z.gather(0, torch.rand_like(z).argsort(0))
+
+
+def discriminator_loss(real: Tensor, shuffled: Tensor) -> Tensor:
+    """The cross-entropy of logits that should be high on real rows. At its optimum a logit is the log ratio
+    of the two densities, so the mean logit of the real rows estimates their total correlation.
+    """
+    return (softplus(-real).mean() + softplus(shuffled).mean()) / 2
+
+
+def confusion(logits: Tensor) -> Tensor:
+    """The cross-entropy against a uniform target: ln K at its least."""
+    return -logits.log_softmax(1).mean()
+
+
+def divergence_from_uniform(logits: Tensor) -> Tensor:
+    """KL(softmax(logits) || uniform)."""
+    log_p = logits.log_softmax(1)
+    return (log_p.exp() * log_p).sum(1).mean() + math.log(logits.shape[1])

@@ -1,0 +1,58 @@
+"""What the variational autoencoders share: a latent space in named blocks, and a decoder that reads them."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from fairbench.data.split import Batch
+from fairbench.errors import FairbenchError
+from fairbench.methods.base import Method
+from fairbench.nn.backbones import Decoder
+from fairbench.nn.gaussian import Gaussian
+
+
+class Autoencoder(Method):
+    """A method with a decoder. The names of its blocks drive Table 2's swap and the paper's figures."""
+
+    released: ClassVar[str]
+    """The block that goes downstream."""
+    sensitive: ClassVar[str | None]
+    """The block that carries `s`, if there is one."""
+
+    blocks: dict[str, int]
+    """The size of each Gaussian block, in the order in which the decoder reads them."""
+    encoder: torch.nn.Module
+    decoder: Decoder
+
+    def divide(self, names: tuple[str, ...], size: int | None) -> dict[str, int]:
+        """Blocks of `size` (by default a quarter of the latents) for `names`, after a z_x of all the rest."""
+        size = self.latents // 4 if size is None else size
+        if size < 1 or size * len(names) >= self.latents:
+            raise FairbenchError(
+                f"{self.name} needs {len(names)} codes of {max(size, 1)} and room for z_x, "
+                f"which {self.latents} latents cannot hold."
+            )
+        return {"z_x": self.latents - size * len(names), **dict.fromkeys(names, size)}
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(self.blocks.values())
+
+    def posterior(self, x: Tensor) -> Gaussian:
+        """Of all Gaussian blocks, side by side."""
+        return Gaussian.from_output(self.encoder(x))
+
+    def kl_terms(self, kl: Tensor) -> dict[str, Tensor]:
+        """A term for each block, from the KL of each dimension. One near zero marks an empty block."""
+        return {f"kl_{name}": part.sum() for name, part in zip(self.blocks, kl.split(self.sizes), strict=True)}
+
+    def code(self, x: Tensor) -> Gaussian:
+        return self.posterior(x).split(self.sizes)[list(self.blocks).index(self.released)]
+
+    def means(self, batch: Batch) -> dict[str, Tensor]:
+        """Everything that the decoder reads, by name and in order, without noise."""
+        return dict(zip(self.blocks, self.posterior(batch.x).mean.split(self.sizes, 1), strict=True))
+
+    def decode(self, codes: dict[str, Tensor]) -> Tensor:
+        return self.decoder(torch.cat(list(codes.values()), 1))

@@ -1,0 +1,71 @@
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from fairbench.data.split import Batch
+from fairbench.losses.adversarial import confusion
+from fairbench.methods.autoencoder import Autoencoder
+from fairbench.nn.heads import Adversary, Head
+
+
+class GVAE(Autoencoder):
+    """Guided VAE (Ding et al., CVPR 2020), guided by both labels as in the FADES paper. Releases z_y.
+
+    The latent is [z_x, z_y, z_a]. Heads predict y from z_y and s from z_a (excitation). An adversary for
+    each label reads all the other blocks, and the encoder pushes its output to uniform (inhibition):
+
+        REC + KL + w (CE_y + CE_s) + l (CE(adv_y, uniform) + CE(adv_s, uniform))
+
+    Departures: the source's three steps are one, heads and adversaries have no BatchNorm, and inhibition
+    has a weight of its own where the source has l = w.
+
+    Args:
+        code_size: The size of each of z_y and z_a. By default a quarter of the latents.
+        head_hidden: The width of the two hidden layers of heads and adversaries.
+        label_weight: w.
+        inhibition_weight: l.
+    """
+
+    name = "gvae"
+    dial = "inhibition_weight"
+    released = "z_y"
+    sensitive = "z_a"
+
+    def __init__(
+        self,
+        code_size: int | None = None,
+        head_hidden: int = 32,
+        label_weight: float = 30.0,
+        inhibition_weight: float = 30.0,
+        **shared: Any,
+    ) -> None:
+        super().__init__(**shared)
+        self.blocks = self.divide(("z_y", "z_a"), code_size)
+        size = self.blocks["z_y"]
+        self.encoder = self.backbone.encoder(2 * self.latents)
+        self.decoder = self.backbone.decoder(self.latents)
+        self.head_y = Head(size, head_hidden, head_hidden, self.classes)
+        self.head_s = Head(size, head_hidden, head_hidden, self.groups)
+        self.adversary_y = Adversary(self.latents - size, head_hidden, head_hidden, self.classes)
+        self.adversary_s = Adversary(self.latents - size, head_hidden, head_hidden, self.groups)
+        self.label_weight = label_weight
+        self.inhibition_weight = inhibition_weight
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        x, y, s = batch
+        posterior = self.posterior(x)
+        z = self.sample(posterior)
+        z_x, z_y, z_a = z.split(self.sizes, 1)
+        not_y, not_s = torch.cat([z_x, z_a], 1), torch.cat([z_x, z_y], 1)
+        return {
+            "reconstruction": self.decoder.error(z, x),
+            **self.kl_terms(posterior.kl()),
+            "target": self.label_weight * cross_entropy(self.head_y(z_y), y),
+            "sensitive": self.label_weight * cross_entropy(self.head_s(z_a), s),
+            "inhibition_y": self.inhibition_weight * confusion(self.adversary_y.frozen(not_y)),
+            "inhibition_s": self.inhibition_weight * confusion(self.adversary_s.frozen(not_s)),
+            "adversary_y": cross_entropy(self.adversary_y.learning(not_y), y),
+            "adversary_s": cross_entropy(self.adversary_s.learning(not_s), s),
+        }

@@ -1,0 +1,28 @@
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Gaussian(NamedTuple):
+    """A diagonal Gaussian for each row."""
+
+    mean: Tensor
+    log_var: Tensor
+
+    @classmethod
+    def from_output(cls, output: Tensor) -> "Gaussian":
+        """Read a network's output as means, then log-variances."""
+        mean, log_var = output.float().chunk(2, 1)
+        return cls(mean, log_var.clamp(-20, 10))
+
+    def split(self, sizes: Sequence[int]) -> list["Gaussian"]:
+        return list(map(Gaussian, self.mean.split(sizes, 1), self.log_var.split(sizes, 1)))
+
+    def sample(self, noise: Tensor) -> Tensor:
+        return torch.addcmul(self.mean, noise, (self.log_var / 2).exp())
+
+    def kl(self, prior_mean: Tensor | float = 0.0) -> Tensor:
+        """KL(self || N(prior_mean, I)) of each dimension, as a mean over rows."""
+        return ((self.mean - prior_mean).square() + self.log_var.exp() - self.log_var).mean(0) / 2 - 0.5

@@ -1,0 +1,43 @@
+"""The files of a run folder, and the record in `metrics.json`. `docs/records.md` gives the format."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from fairbench.errors import FairbenchError
+from fairbench.files import write_text
+
+FORMAT = 1
+
+CONFIG = "config.yaml"
+CHECKPOINT = "last.ckpt"
+METRICS = "metrics.json"
+PREDICTIONS = "predictions.csv"
+FIGURES = "figures"
+
+Record = dict[str, Any]
+
+
+def digest(value: Any) -> str:
+    """A short, stable hash of plain values."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def write_record(folder: Path, record: Record) -> None:
+    write_text(folder / METRICS, json.dumps({"format": FORMAT, **record}, indent=1, allow_nan=False) + "\n")
+
+
+def read_record(folder: Path) -> Record | None:
+    """The record of a finished run, or None if the run has not finished."""
+    path = folder / METRICS
+    if not path.exists():
+        return None
+    try:
+        record = json.loads(path.read_bytes())
+        version = record["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise FairbenchError(f"{path} is not a fairbench record ({error}).") from error
+    if version > FORMAT:
+        raise FairbenchError(f"{path} has format {version}, from a newer fairbench. Upgrade to read it.")
+    return record

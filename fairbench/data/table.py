@@ -19,7 +19,10 @@ class TableEncoding:
     def fit(cls, frame: pd.DataFrame) -> "TableEncoding":
         numeric = frame.select_dtypes("number")
         return cls(
-            {name: (float(numeric[name].mean()), float(numeric[name].std(ddof=0)) or 1.0) for name in numeric},
+            {
+                name: (float(numeric[name].mean()), float(numeric[name].std(ddof=0)) or 1.0)
+                for name in numeric
+            },
             {name: sorted(frame[name].unique()) for name in frame if name not in numeric},
         )
 

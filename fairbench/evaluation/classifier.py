@@ -19,7 +19,13 @@ PATIENCE = 5
 
 
 def fit_mlp(
-    z: np.ndarray, labels: np.ndarray, *, classes: int, layers: int, seed: int, weights: np.ndarray | None = None
+    z: np.ndarray,
+    labels: np.ndarray,
+    *,
+    classes: int,
+    layers: int,
+    seed: int,
+    weights: np.ndarray | None = None,
 ) -> Classifier:
     """Train until the loss on a held-out tenth of the rows stops falling, and keep the best epoch.
 

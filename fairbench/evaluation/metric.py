@@ -27,4 +27,6 @@ class FairnessMetric(Metric):
         self.counts += torch.bincount(cells, minlength=self.counts.numel()).view_as(self.counts)
 
     def compute(self) -> dict[str, Tensor]:
-        return {name: torch.as_tensor(value) for name, value in count_metrics(self.counts.cpu().numpy()).items()}
+        return {
+            name: torch.as_tensor(value) for name, value in count_metrics(self.counts.cpu().numpy()).items()
+        }

@@ -76,7 +76,9 @@ def evaluate(method: Method, with_test: bool) -> dict[str, Scored]:
                 for name, split in scored.items()
             }
     codes = [
-        Codes(method.encode(split, derive_seed(data.seed, index, 2)).numpy(), split.y.numpy(), split.s.numpy())
+        Codes(
+            method.encode(split, derive_seed(data.seed, index, 2)).numpy(), split.y.numpy(), split.s.numpy()
+        )
         for index, split in enumerate([train, *scored.values()])
     ]
     weights = method.row_weights(train.y, train.s)

@@ -19,14 +19,18 @@ class SafeCheckpointIO(TorchCheckpointIO):
         with replacing(Path(path)) as partial:
             partial.write_bytes(buffer.getbuffer())
 
-    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: Any = None) -> dict[str, Any]:
+    def load_checkpoint(
+        self, path: Any, map_location: Any = None, weights_only: Any = None
+    ) -> dict[str, Any]:
         return read_checkpoint(Path(path))
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise FairbenchError(f"There is no checkpoint at {path}.")
-    problem = f"{path} is not a fairbench checkpoint: it is damaged, or holds more than tensors and plain values."
+    problem = (
+        f"{path} is not a fairbench checkpoint: it is damaged, or holds more than tensors and plain values."
+    )
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:

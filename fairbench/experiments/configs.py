@@ -36,3 +36,12 @@ def shipped(dataset: str, method: str, profile: str) -> Path:
     if (folder / profile).is_dir():
         folder /= profile
     return folder / f"{method}.yaml"
+
+
+def labels(config: Path) -> dict[str, str]:
+    """The dataset, method and profile of a config, going by where shipped configs are kept."""
+    folder = config.resolve().parent
+    paper = folder.name == "paper"
+    dataset = folder.parent if paper else folder
+    profile = "custom" if dataset.parent != CONFIGS.resolve() else "paper" if paper else "quick"
+    return {"dataset": dataset.name, "method": config.stem, "profile": profile}

@@ -61,7 +61,12 @@ class RunCLI(LightningCLI):
         add = parser.add_argument
         add("--ckpt_path", type=str | None, help="The checkpoint to test, or to start `fit` from.")
         add("--name", type=str | None, help="The row's name in tables, if it is not the method's.")
-        add("--score_test", type=bool, default=True, help="Whether `fit` records test figures. It prints none.")
+        add(
+            "--score_test",
+            type=bool,
+            default=True,
+            help="Whether `fit` records test figures. It prints none.",
+        )
         add("--figures", type=bool, default=False, help="Whether to draw the paper's figures.")
         add("--threads", type=int | None, help="CPU threads. By default 1 for tables, and all for images.")
         parser.link_arguments("seed_everything", "data.init_args.seed", compute_fn=whole_seed)

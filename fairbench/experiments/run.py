@@ -20,6 +20,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from fairbench import __version__, records
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.probe import Probe, threads
+from fairbench.experiments.allocator import keep_freed_memory
 from fairbench.experiments.checkpoints import SafeCheckpointIO, read_checkpoint
 from fairbench.experiments.identity import file_hash, setting_id
 from fairbench.experiments.parsing import RunCLI
@@ -51,11 +52,14 @@ class Run:
         logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
         for message in EXPECTED_WARNINGS:
             warnings.filterwarnings("ignore", message)
+        keep_freed_memory()
         self.cli = RunCLI(command, args)
         self.method, self.data, self.options = self.cli.model, self.cli.datamodule, self.cli.config
         self.name = self.options.name or getattr(self.method, "name", type(self.method).__name__.lower())
         if not re.fullmatch(r"\w[\w.+-]*", self.name):
-            raise FairbenchError(f"The name '{self.name}' is also a folder's: use letters, digits and _.+- only.")
+            raise FairbenchError(
+                f"The name '{self.name}' is also a folder's: use letters, digits and _.+- only."
+            )
         self.method.name = self.name  # type: ignore[misc]
         self.threads = self.options.threads or (torch.get_num_threads() if self.method.backbone.images else 1)
         self.config = self.cli.resolved()
@@ -136,7 +140,9 @@ class Run:
 
     def is_complete(self, folder: Path, record: Record, with_test: bool) -> bool:
         wants_figures = self.options.figures and not isinstance(self.method, Predictor)
-        return ("test" in record or not with_test) and ((folder / records.FIGURES).is_dir() or not wants_figures)
+        return ("test" in record or not with_test) and (
+            (folder / records.FIGURES).is_dir() or not wants_figures
+        )
 
     def write_config(self, folder: Path) -> None:
         write_text(folder / records.CONFIG, yaml.safe_dump(self.config, sort_keys=False))

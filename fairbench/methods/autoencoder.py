@@ -45,7 +45,9 @@ class Autoencoder(Method):
 
     def kl_terms(self, kl: Tensor) -> dict[str, Tensor]:
         """A term for each block, from the KL of each dimension. One near zero marks an empty block."""
-        return {f"kl_{name}": part.sum() for name, part in zip(self.blocks, kl.split(self.sizes), strict=True)}
+        return {
+            f"kl_{name}": part.sum() for name, part in zip(self.blocks, kl.split(self.sizes), strict=True)
+        }
 
     def code(self, x: Tensor) -> Gaussian:
         return self.posterior(x).split(self.sizes)[list(self.blocks).index(self.released)]

@@ -127,7 +127,9 @@ class Method(LightningModule):
         return self.trainer.datamodule  # type: ignore[attr-defined]
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        opposed = [p for module in self.modules() if isinstance(module, Adversary) for p in module.parameters()]
+        opposed = [
+            p for module in self.modules() if isinstance(module, Adversary) for p in module.parameters()
+        ]
         taken = set(opposed)
         groups: list[dict[str, Any]] = [{"params": [p for p in self.parameters() if p not in taken]}]
         if opposed:
@@ -142,7 +144,10 @@ class Method(LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def configure_gradient_clipping(
-        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+        self,
+        optimizer: Any,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
     ) -> None:
         # By group, since one norm over all parameters would couple the encoder to its adversaries.
         clip = clip_grad_value_ if gradient_clip_algorithm == "value" else clip_grad_norm_

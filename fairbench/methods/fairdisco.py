@@ -18,8 +18,9 @@ class FairDisCo(Autoencoder):
 
         REC + KL + beta V
 
-    Departures: V is multiplied by (4 pi)^(d/2), so the authors' beta of 1e7 at 8 latents is 400 here. The
-    encoder does not read s, and numeric columns are not binned.
+    Departures: V is multiplied by (4 pi)^(d/2), so the authors' beta of 1e7 at 8 latents is 400 here. V
+    counts each row's overlap with itself, so a smaller batch needs a smaller beta. The encoder does not
+    read s, and numeric columns are not binned.
 
     Args:
         dependence_weight: beta.
@@ -34,7 +35,7 @@ class FairDisCo(Autoencoder):
     sensitive = "s"
 
     def __init__(
-        self, dependence_weight: float = 400.0, latents: int = 8, release: Release = "sample", **shared: Any
+        self, dependence_weight: float = 10.0, latents: int = 8, release: Release = "sample", **shared: Any
     ) -> None:
         super().__init__(latents=latents, release=release, **shared)
         self.blocks = {"z": latents}

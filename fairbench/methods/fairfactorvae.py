@@ -41,7 +41,7 @@ class FairFactorVAE(Autoencoder):
         self.encoder = self.backbone.encoder(2 * self.latents)
         self.decoder = self.backbone.decoder(self.latents)
         self.discriminator = Adversary(self.latents, head_hidden, head_hidden, 1)
-        self.adversary = Adversary(self.latents, head_hidden, head_hidden, self.groups)
+        self.adversary = Adversary(self.latents, head_hidden, head_hidden, self.groups, batch_norm=True)
         self.tc_weight = tc_weight
         self.confusion_weight = confusion_weight
 
@@ -54,7 +54,7 @@ class FairFactorVAE(Autoencoder):
             "reconstruction": self.decoder.error(z, batch.x),
             **self.kl_terms(posterior.kl()),
             "total_correlation": self.tc_weight * self.discriminator.frozen(joint).mean(),
-            "confusion": self.confusion_weight * confusion(self.adversary.frozen(z)),
+            "confusion": self.confusion_weight * confusion(self.adversary.frozen(joint)),
             "discriminator": discriminator_loss(*self.discriminator.real_and_shuffled(joint, shuffled)),
-            "adversary": cross_entropy(self.adversary.learning(z), batch.s),
+            "adversary": cross_entropy(self.adversary.learning(joint), self.gather(batch.s)),
         }

@@ -18,7 +18,7 @@ class GVAE(Autoencoder):
 
         REC + KL + w (CE_y + CE_s) + l (CE(adv_y, uniform) + CE(adv_s, uniform))
 
-    Departures: the source's three steps are one, heads and adversaries have no BatchNorm, and inhibition
+    Departures: the source's three steps are one, the heads have no BatchNorm, and inhibition
     has a weight of its own where the source has l = w.
 
     Args:
@@ -48,19 +48,20 @@ class GVAE(Autoencoder):
         self.decoder = self.backbone.decoder(self.latents)
         self.head_y = Head(size, head_hidden, head_hidden, self.classes)
         self.head_s = Head(size, head_hidden, head_hidden, self.groups)
-        self.adversary_y = Adversary(self.latents - size, head_hidden, head_hidden, self.classes)
-        self.adversary_s = Adversary(self.latents - size, head_hidden, head_hidden, self.groups)
+        widths = (self.latents - size, head_hidden, head_hidden)
+        self.adversary_y = Adversary(*widths, self.classes, batch_norm=True)
+        self.adversary_s = Adversary(*widths, self.groups, batch_norm=True)
         self.label_weight = label_weight
         self.inhibition_weight = inhibition_weight
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        x, y, s = batch
-        posterior = self.posterior(x)
+        posterior = self.posterior(batch.x)
         z = self.sample(posterior)
-        z_x, z_y, z_a = z.split(self.sizes, 1)
+        z_x, z_y, z_a = self.gather(z).split(self.sizes, 1)
+        y, s = self.gather(batch.y), self.gather(batch.s)
         not_y, not_s = torch.cat([z_x, z_a], 1), torch.cat([z_x, z_y], 1)
         return {
-            "reconstruction": self.decoder.error(z, x),
+            "reconstruction": self.decoder.error(z, batch.x),
             **self.kl_terms(posterior.kl()),
             "target": self.label_weight * cross_entropy(self.head_y(z_y), y),
             "sensitive": self.label_weight * cross_entropy(self.head_s(z_a), s),

@@ -55,11 +55,15 @@ class Backbone:
 
     @property
     def inputs(self) -> int:
-        return math.prod(self.data["shape"]) if self.images else self.data["numeric"] + sum(self.data["categories"])
+        return (
+            math.prod(self.data["shape"])
+            if self.images
+            else self.data["numeric"] + sum(self.data["categories"])
+        )
 
     def trunk(self) -> tuple[nn.Module, int]:
         """The encoder without its last linear layer, and the width of its features."""
-        *layers, _ = mlp([self.inputs, *self.hidden, 1], batch_norm=self.images)
+        *layers, _ = mlp([self.inputs, *self.hidden, 1], norm=nn.BatchNorm1d if self.images else None)
         return nn.Sequential(nn.Flatten(), *layers), self.hidden[-1]
 
     def encoder(self, outputs: int) -> nn.Module:
@@ -67,7 +71,9 @@ class Backbone:
         return nn.Sequential(trunk, nn.Linear(width, outputs))
 
     def decoder(self, latents: int) -> Decoder:
-        layers = mlp([latents, *reversed(self.hidden), self.inputs], batch_norm=self.images)
+        layers = mlp(
+            [latents, *reversed(self.hidden), self.inputs], norm=nn.BatchNorm1d if self.images else None
+        )
         if not self.images:
             return Decoder(nn.Sequential(*layers), self.data["categories"])
         return Decoder(nn.Sequential(*layers, nn.Tanh(), nn.Unflatten(1, self.data["shape"])))

@@ -14,8 +14,8 @@ class Gaussian(NamedTuple):
     @classmethod
     def from_output(cls, output: Tensor) -> "Gaussian":
         """Read a network's output as means, then log-variances."""
-        mean, log_var = output.float().chunk(2, 1)
-        return cls(mean, log_var.clamp(-20, 10))
+        # Unclamped: a log-variance past a clamp would get no gradient from the KL, and stay there.
+        return cls(*output.float().chunk(2, 1))
 
     def split(self, sizes: Sequence[int]) -> list["Gaussian"]:
         return list(map(Gaussian, self.mean.split(sizes, 1), self.log_var.split(sizes, 1)))

@@ -1,6 +1,6 @@
 """Small networks that read codes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
@@ -8,14 +8,33 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 
-def mlp(sizes: Sequence[int], *, batch_norm: bool = False, slope: float = 0.0) -> list[nn.Module]:
+def relu(slope: float = 0.0) -> nn.Module:
+    """At slope 0 this is ReLU, with a backward pass several times faster than `nn.ReLU`'s on AVX2 CPUs."""
+    return nn.LeakyReLU(slope, inplace=True)
+
+
+class BatchStatistics(nn.Module):
+    """BatchNorm with no running statistics, for a network that only ever sees whole training batches."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(features))
+        self.bias = nn.Parameter(torch.zeros(features))
+
+    def forward(self, h: Tensor) -> Tensor:
+        return nn.functional.batch_norm(h, None, None, self.weight, self.bias, training=True)
+
+
+def mlp(
+    sizes: Sequence[int], *, norm: Callable[[int], nn.Module] | None = None, slope: float = 0.0
+) -> list[nn.Module]:
     """Linear layers of these widths, with a ReLU (leaky, given a `slope`) between each two."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes[:-1]):
-        layers.append(nn.Linear(inputs, outputs, bias=not batch_norm))
-        if batch_norm:
-            layers.append(nn.BatchNorm1d(outputs))
-        layers.append(nn.LeakyReLU(slope, inplace=True) if slope else nn.ReLU(inplace=True))
+        layers.append(nn.Linear(inputs, outputs, bias=norm is None))
+        if norm:
+            layers.append(norm(outputs))
+        layers.append(relu(slope))
     return [*layers, nn.Linear(sizes[-2], sizes[-1])]
 
 
@@ -33,25 +52,33 @@ class PairHead(nn.Module):
         super().__init__()
         self.own = nn.Linear(own, hidden)
         self.shared = nn.Linear(shared, hidden, bias=False)
+        self.relu = relu()
         self.out = nn.Linear(hidden, classes)
 
     def forward(self, u: Tensor, r: Tensor) -> Tensor:
-        return self.out((self.own(u) + self.shared(r)).relu())
+        return self.out(self.relu(self.own(u) + self.shared(r)))
 
     def pairs(self, u: Tensor, r: Tensor) -> Tensor:
-        """Logits (sets, k, classes, i) of each pair (u_i, r_k), for codes of shape (sets, rows, size).
+        """Logits (classes, sets, k, i) of each pair (u_i, r_k), for codes of shape (sets, rows, size).
 
         The first layer is linear, so it runs once a row and the pairs are formed by broadcasting.
         """
-        hidden = (self.own(u)[:, None] + self.shared(r)[:, :, None]).relu_()
-        return self.out(hidden).transpose(2, 3).float()
+        # Features first, so that every operation runs along the long axis of pairs.
+        own, shared = (part.permute(2, 0, 1).contiguous() for part in (self.own(u), self.shared(r)))
+        hidden = self.relu(own[:, :, None, :] + shared[:, :, :, None])
+        logits = torch.addmm(self.out.bias[:, None], self.out.weight, hidden.flatten(1))
+        return logits.unflatten(1, hidden.shape[1:]).float()
 
 
 class Adversary(nn.Sequential):
-    """A classifier that the encoder tries to fool. One backward pass trains both, each on its own loss."""
+    """A classifier that the encoder tries to fool. One backward pass trains both, each on its own loss.
 
-    def __init__(self, *sizes: int) -> None:
-        super().__init__(*mlp(sizes, slope=0.2))
+    Give `batch_norm` to one whose output is pushed to uniform. Under skewed labels it never gets there, and
+    without normalisation the encoder chases that goal by moving all of its codes ever further out.
+    """
+
+    def __init__(self, *sizes: int, batch_norm: bool = False) -> None:
+        super().__init__(*mlp(sizes, slope=0.2, norm=BatchStatistics if batch_norm else None))
 
     def learning(self, z: Tensor) -> Tensor:
         """Logits whose gradient reaches only the adversary."""

@@ -1,0 +1,8 @@
+name: adult-ffvae
+method: grid
+metric: {name: val/score, goal: maximize}
+command: [fairbench, fit, --config=configs/adult/ffvae.yaml, --score_test=false, "${args}"]
+parameters:
+  model.tc_weight: {values: [0, 10, 50, 300]}
+  model.sensitive_weight: {values: [10, 100]}
+  seed_everything: {values: [0, 1, 2]}

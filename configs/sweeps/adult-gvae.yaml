@@ -1,0 +1,8 @@
+name: adult-gvae
+method: grid
+metric: {name: val/score, goal: maximize}
+command: [fairbench, fit, --config=configs/adult/gvae.yaml, --score_test=false, "${args}"]
+parameters:
+  model.inhibition_weight: {values: [0, 10, 30, 300]}
+  model.label_weight: {values: [10, 50]}
+  seed_everything: {values: [0, 1, 2]}

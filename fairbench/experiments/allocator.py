@@ -1,0 +1,16 @@
+"""Keeps freed memory in the process."""
+
+import ctypes
+import platform
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands large freed tensors back to the kernel, and each step then faults their pages
+    in again. On a CPU that can cost as much as the step's arithmetic.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(M_TRIM_THRESHOLD, 512 * 2**20)

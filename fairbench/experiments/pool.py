@@ -1,0 +1,140 @@
+"""Runs many `fit` commands on worker processes that stay alive, since importing Lightning takes seconds."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+from fairbench.errors import FairbenchError
+from fairbench.records import Record
+
+
+@dataclass(frozen=True)
+class Job:
+    labels: dict[str, Any]
+    """The leading columns of its row in `results.csv`."""
+    args: tuple[str, ...]
+    """The arguments of `fairbench fit`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished run's folder and record, or the reason why there is none."""
+
+    folder: Path | None = None
+    record: Record | None = None
+    reused: bool = False
+    error: str | None = None
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def gpus() -> list[str]:
+    """The visible GPUs, as `CUDA_VISIBLE_DEVICES` names them."""
+    if not shutil.which("nvidia-smi"):  # Spares a machine without one the import of torch.
+        return []
+    import torch
+
+    count = torch.cuda.device_count()
+    names = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return names.split(",")[:count] if names else [str(index) for index in range(count)]
+
+
+def fit(args: Sequence[str]) -> Outcome:
+    from fairbench.experiments.run import Run
+
+    finished = Run("fit", [*args, "--trainer.enable_progress_bar=false"]).fit()
+    assert finished is not None
+    return Outcome(finished.folder, finished.record, finished.reused)
+
+
+Work = Callable[[Sequence[str]], Outcome]
+
+
+def serve(pipe: Connection, environment: dict[str, str], work: Work) -> None:
+    """A worker's life. Its parent handles Ctrl-C, and it does not outlive its parent."""
+    os.environ.update(environment)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def follow_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    with suppress(EOFError):
+        while True:
+            args = pipe.recv()
+            try:
+                pipe.send(work(args))
+            except (FairbenchError, OSError) as error:
+                pipe.send(Outcome(error=str(error)))
+            except Exception as error:
+                pipe.send(Outcome(error=f"{type(error).__name__}: {error}"))
+
+
+class Worker:
+    def __init__(self, environment: dict[str, str], work: Work) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.environment = environment
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs, environment, work))
+        self.process.start()
+        theirs.close()
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+def run_jobs(
+    jobs: Sequence[Job], workers: int | None = None, work: Work = fit
+) -> Generator[tuple[Job, Outcome], None, None]:
+    """Yield each job with its outcome as it ends. A failure, even a worker's death, costs only its own job.
+
+    Args:
+        workers: Runs at a time. By default one for each GPU or, without any, for each core.
+    """
+    cards = gpus()
+    count = min(workers or len(cards) or cores(), len(jobs))
+    waiting = deque(jobs)
+    busy: dict[Any, tuple[Worker, Job]] = {}
+
+    def assign(worker: Worker) -> None:
+        if not waiting:
+            worker.stop()
+            return
+        job = waiting.popleft()
+        busy[worker.pipe] = worker, job
+        with suppress(OSError):  # A dead worker shows as the end of its pipe, below.
+            worker.pipe.send(job.args)
+
+    try:
+        for slot in range(count):
+            environment = {"OMP_NUM_THREADS": str(max(1, cores() // count))}
+            if cards:
+                environment["CUDA_VISIBLE_DEVICES"] = cards[slot % len(cards)]
+            assign(Worker(environment, work))
+        while busy:
+            pipe = wait(list(busy))[0]
+            worker, job = busy.pop(pipe)
+            try:
+                outcome = worker.pipe.recv()
+            except (EOFError, OSError):
+                worker.stop()
+                outcome = Outcome(error=f"Its process died (exit code {worker.process.exitcode}).")
+                worker = Worker(worker.environment, work)
+            assign(worker)
+            yield job, outcome
+    finally:
+        for worker, _ in busy.values():
+            worker.stop()

@@ -1,0 +1,44 @@
+"""Chooses among a method's settings, on validation figures averaged over seeds."""
+
+import pandas as pd
+
+from fairbench.report.results import HEADLINE, RECOVERY
+
+FAIR_RULE = "val/score"
+"""A sweep with this metric is decided by the protocol's rule. Any other metric is simply optimised."""
+
+TOLERANCE = 0.01
+
+
+def summarise(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """One row a setting, with its mean figures and whether it may be chosen."""
+    figures = [*HEADLINE, "majority_acc", *(name for name in RECOVERY if name in runs), metric]
+    figures = list(dict.fromkeys(figures))
+    runs = runs.reindex(columns=list(dict.fromkeys([*runs, *figures, "dial", "weight"])))
+    groups = runs.groupby(["dataset", "method", "profile", "trial"], sort=False)
+    trials = groups.agg(
+        dial=("dial", "first"),
+        weight=("weight", "first"),
+        seeds=("seed", "size"),
+        status=("status", lambda statuses: next((status for status in statuses if status != "ok"), "ok")),
+    ).join(groups[figures].mean())
+    # A fairness weight of 0 belongs on the curve, but it is not the method.
+    trials["eligible"] = (
+        (trials["status"] == "ok") & (trials["acc"] > trials["majority_acc"]) & (trials["weight"] != 0)
+    )
+    return trials.reset_index()
+
+
+def choose(runs: pd.DataFrame, objective: str, goal: str) -> pd.DataFrame:
+    """The trials, with `chosen` true for the winner if there is one.
+
+    The protocol's rule takes the lowest EOD among the settings within one point of the best accuracy.
+    """
+    metric = objective.removeprefix("val/")
+    trials = summarise(runs, metric)
+    eligible = trials[trials["eligible"]]
+    if objective == FAIR_RULE:
+        cost = eligible.loc[eligible["acc"] >= eligible["acc"].max() - TOLERANCE, "eod"]
+    else:
+        cost = eligible[metric] * (-1 if goal == "maximize" else 1)
+    return trials.assign(chosen=trials.index.isin(cost.dropna().nsmallest(1).index))

@@ -1,0 +1,108 @@
+"""`results.csv`: one row a run."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from fairbench import records
+from fairbench.errors import FairbenchError
+from fairbench.files import write_text
+from fairbench.records import Record
+
+RESULTS = "results.csv"
+TRIALS = "trials.csv"
+
+LEADING = ["dataset", "method", "seed", "profile", "run", "status", "acc", "eod", "dp", "leakage"]
+HEADLINE = ["acc", "eod", "dp", "leakage"]
+RECOVERY = ["digit_acc", "color_acc", "swap_digit_kept", "swap_color_taken"]
+FAILED = "failed: "
+
+
+def row_of(record: Record, split: str) -> dict[str, Any]:
+    """A record, flat. The plain metric columns are those of `split`."""
+    metrics = dict(record[split])
+    counts = json.dumps(metrics.pop("counts"), separators=(",", ":"))
+    validation = {f"val_{name}": record["val"][name] for name in HEADLINE + RECOVERY if name in record["val"]}
+    return {
+        **{key: record[key] for key in ("dataset", "method", "seed")},
+        **metrics,
+        "split": split,
+        **(validation if split == "test" else {}),
+        **record["model"],
+        **record["data"],
+        **{key: record[key] for key in ("setting", "device", "threads", "seconds")},
+        "counts": counts,
+    }
+
+
+def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows)
+    return frame.reindex(columns=[*LEADING, *(name for name in frame if name not in LEADING)])
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    write_text(path, frame.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    text = ("dataset", "method", "profile", "run", "setting")
+    try:
+        return pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
+    except ValueError as error:
+        raise FairbenchError(f"{path} cannot be read as fairbench wrote it: {error}") from error
+
+
+def add_row(folder: Path, row: dict[str, Any], key: list[str]) -> None:
+    """Put a row in `results.csv`, in place of the one that agrees with it on `key` and on the seed.
+
+    Other seeds of a superseded setting leave too, so that no cell averages two settings. Their run folders
+    stay. A failure never displaces a result.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        rows = read_csv(folder / RESULTS).to_dict("records") if (folder / RESULTS).exists() else []
+        peers = [old for old in rows if all(old.get(name) == row[name] for name in key)]
+        if failed(row):
+            if any(old["seed"] == row["seed"] and not failed(old) for old in peers):
+                return
+            replaced = [old for old in peers if old["seed"] == row["seed"]]
+        else:
+            replaced = [
+                old
+                for old in peers
+                if old["seed"] == row["seed"] or not (failed(old) or old["setting"] == row["setting"])
+            ]
+        gone = set(map(id, replaced))
+        frame = frame_of([*(old for old in rows if id(old) not in gone), row])
+        write_csv(frame.sort_values([*key, "seed"]), folder / RESULTS)
+
+
+def failed(row: dict[str, Any]) -> bool:
+    return row["status"].startswith(FAILED)
+
+
+def read_results(folder: Path) -> pd.DataFrame:
+    """The folder's `results.csv` or, where there is none, a row for each run that `fit` left below it."""
+    if (folder / RESULTS).exists():
+        frame = read_csv(folder / RESULTS)
+        if missing := [name for name in [*LEADING, "table"] if name not in frame]:
+            raise FairbenchError(f"{folder / RESULTS} lacks the columns {', '.join(missing)}.")
+        return frame
+    found = {path.parent: records.read_record(path.parent) for path in sorted(folder.rglob(records.METRICS))}
+    finished = {run: record for run, record in found.items() if record}
+    if not finished:
+        raise FairbenchError(f"There is no {RESULTS} in {folder}, and no finished run below it.")
+    split = "test" if all("test" in record for record in finished.values()) else "val"
+    frame = frame_of(
+        [
+            row_of(record, split) | {"run": run.relative_to(folder).as_posix()}
+            for run, record in finished.items()
+        ]
+    )
+    frame = frame.drop_duplicates(["setting", "method", "seed"])
+    several = frame.groupby(["dataset", "method"])["setting"].transform("nunique") > 1
+    frame["method"] = frame["method"].mask(several, frame["method"] + " " + frame["setting"].str[:6])
+    return frame.assign(profile="custom", table="runs")

@@ -7,6 +7,10 @@ MODULES = {
     "Batch": "split",
     "FairDataModule": "base",
     "Adult": "adult",
+    "CelebA": "celeba",
+    "ColoredMNIST": "cmnist",
+    "DogsCats": "dogs_cats",
+    "UTKFace": "utkface",
 }
 
 

@@ -61,14 +61,16 @@ class Split:
 
 
 def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None = None) -> np.ndarray:
-    """A mask of 20% of the rows, stratified on (y, s). Rows of one unit, such as identical files, stay together."""
-    units = np.arange(len(y)) if units is None else units
-    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    strata = (y * (s.max(initial=0) + 1) + s)[first]
+    """A mask of 20% of the rows, stratified on (y, s). The rows of one unit all follow its first."""
+    strata = y * (s.max(initial=0) + 1) + s
     sizes = np.bincount(strata)
-    # A stratum of one unit cannot be divided, so it stays with the larger part.
+    # A stratum of one row cannot be divided, so it stays with the larger part.
     divisible = np.flatnonzero(sizes[strata] > 1)
     if len(divisible) < 5 * max(1, (sizes > 1).sum()):
         raise FairbenchError(f"{len(y)} rows are too few to split: each class and group needs about 10.")
     _, held = train_test_split(divisible, test_size=0.2, stratify=strata[divisible], random_state=seed)
-    return np.isin(unit_of_row, held)
+    mask = np.isin(np.arange(len(y)), held)
+    if units is None:
+        return mask
+    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    return mask[first][unit_of_row]

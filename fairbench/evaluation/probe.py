@@ -7,9 +7,11 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from threadpoolctl import threadpool_limits
 
+from fairbench.data.cmnist import ColoredMNIST
 from fairbench.data.loader import derive_seed
 from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions
-from fairbench.methods import Method, Predictor
+from fairbench.evaluation.oracles import oracles_of, recovery
+from fairbench.methods import Autoencoder, Method, Predictor
 
 
 @contextmanager
@@ -83,7 +85,7 @@ def evaluate(method: Method, with_test: bool) -> dict[str, Scored]:
     ]
     weights = method.row_weights(train.y, train.s)
     with threads(1):
-        return evaluate_codes(
+        results = evaluate_codes(
             *codes,
             classes=method.classes,
             groups=method.groups,
@@ -92,3 +94,8 @@ def evaluate(method: Method, with_test: bool) -> dict[str, Scored]:
             weights=None if weights is None else weights.numpy(),
             biased=data.biased,
         )
+        if isinstance(data, ColoredMNIST) and isinstance(method, Autoencoder):
+            oracles = oracles_of(data)
+            for name, split in scored.items():
+                results[name].metrics.update(recovery(method, oracles, split))
+    return results

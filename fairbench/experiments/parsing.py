@@ -12,7 +12,7 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from fairbench import data
 from fairbench.data.base import FairDataModule
-from fairbench.errors import FairbenchError, require_known
+from fairbench.errors import FairbenchError
 from fairbench.experiments import configs
 from fairbench.methods import Method
 

@@ -24,6 +24,7 @@ from fairbench.experiments.allocator import keep_freed_memory
 from fairbench.experiments.checkpoints import SafeCheckpointIO, read_checkpoint
 from fairbench.experiments.identity import file_hash, setting_id
 from fairbench.experiments.parsing import RunCLI
+from fairbench.experiments.pictures import log_figures, save_figures
 from fairbench.files import write_text
 from fairbench.methods import Predictor
 from fairbench.records import Record
@@ -32,6 +33,8 @@ EXPECTED_WARNINGS = (
     "Checkpoint directory .* exists and is not empty",
     "`LightningModule.configure_optimizers` returned `None`",
     "The dirpath has changed",
+    "LightningCLI's args parameter is intended",
+    "`torch.jit.script` is deprecated",  # In concept-erasure.
     r".*isinstance\(treespec, LeafSpec\)",
 )
 
@@ -86,11 +89,14 @@ class Run:
         if not trainer.is_global_zero:
             train()
             return None
-        self.data.prepare_data()
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             record = records.read_record(folder)
-            if record and self.is_complete(folder, record, with_test=self.options.score_test):
+            if (
+                record
+                and ("test" in record or not self.options.score_test)
+                and not self.lacks_figures(folder)
+            ):
                 return Finished(folder, record, reused=True)
             self.write_config(folder)
             began = time.perf_counter()
@@ -138,11 +144,9 @@ class Run:
             overrides.update(max_epochs=0, accelerator="cpu", devices=1, num_nodes=1, strategy="auto")
         return self.cli.build_trainer([self.probe, *callbacks], **overrides)
 
-    def is_complete(self, folder: Path, record: Record, with_test: bool) -> bool:
-        wants_figures = self.options.figures and not isinstance(self.method, Predictor)
-        return ("test" in record or not with_test) and (
-            (folder / records.FIGURES).is_dir() or not wants_figures
-        )
+    def lacks_figures(self, folder: Path) -> bool:
+        wanted = self.options.figures and not isinstance(self.method, Predictor)
+        return wanted and not (folder / records.FIGURES).is_dir()
 
     def write_config(self, folder: Path) -> None:
         write_text(folder / records.CONFIG, yaml.safe_dump(self.config, sort_keys=False))
@@ -156,8 +160,14 @@ class Run:
             rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": scores.argmax(1)})
             rows = rows.join(pd.DataFrame(scores).add_prefix("score_"))
             write_text(folder / records.PREDICTIONS, rows.to_csv(index=False, float_format="%.6g"))
+        if self.lacks_figures(folder):
+            with threads(self.threads):
+                save_figures(self.method.to(trainer.strategy.root_device).eval(), folder)
         if earlier is None or record.keys() - earlier.keys():
             records.write_record(folder, record | (earlier or {}))
+        for logger in trainer.loggers:
+            log_figures(folder, logger, trainer.global_step)
+            logger.finalize("success")
         return Finished(folder, record, reused=False)
 
     def describe(self, trainer: Trainer, began: float) -> Record:

@@ -1,14 +1,8 @@
-"""Reconstruction errors, summed over features."""
+"""The reconstruction error of a table's rows."""
 
-import torch
 from torch import Tensor
 
 from fairbench.losses.precision import without_autocast
-
-
-def image_error(output: Tensor, x: Tensor) -> Tensor:
-    """The absolute error."""
-    return torch.nn.functional.l1_loss(output, x, reduction="sum") / len(x)
 
 
 @without_autocast

@@ -1,6 +1,6 @@
 """What the variational autoencoders share: a latent space in named blocks, and a decoder that reads them."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -8,12 +8,17 @@ from torch import Tensor
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
 from fairbench.methods.base import Method
-from fairbench.nn.backbones import Decoder
+from fairbench.nn.decoders import ImageDecoder, TableDecoder
 from fairbench.nn.gaussian import Gaussian
 
 
 class Autoencoder(Method):
-    """A method with a decoder. The names of its blocks drive Table 2's swap and the paper's figures."""
+    """A method with a decoder. The names of its blocks drive Table 2's swap and the paper's figures.
+
+    Args:
+        squared_share: For images, the share of training that starts on the squared reconstruction error,
+            before the absolute one takes over.
+    """
 
     released: ClassVar[str]
     """The block that goes downstream."""
@@ -23,7 +28,21 @@ class Autoencoder(Method):
     blocks: dict[str, int]
     """The size of each Gaussian block, in the order in which the decoder reads them."""
     encoder: torch.nn.Module
-    decoder: Decoder
+    decoder: ImageDecoder | TableDecoder
+
+    def __init__(self, squared_share: float = 0.0, **shared: Any) -> None:
+        super().__init__(**shared)
+        self.squared_share = squared_share
+
+    def setup(self, stage: str) -> None:
+        if stage == "fit" and isinstance(self.decoder, ImageDecoder):
+            train = self.dataset.splits.train
+            self.decoder.start_at(train.batch(slice(None, None, 1 + len(train) // 512)).x.mean(0))
+
+    def on_train_epoch_start(self) -> None:
+        super().on_train_epoch_start()
+        if isinstance(self.decoder, ImageDecoder):
+            self.decoder.squared = self.steps_done < self.squared_share
 
     def divide(self, names: tuple[str, ...], size: int | None) -> dict[str, int]:
         """Blocks of `size` (by default a quarter of the latents) for `names`, after a z_x of all the rest."""

@@ -32,11 +32,12 @@ class Method(LightningModule):
     Args:
         data: The data module's description. The command line links it.
         backbone: The kind of encoder and decoder.
-        hidden: The widths of the backbone's hidden layers.
+        hidden: An MLP's hidden widths (128-64 for tables, 256-256 for images), or `conv`'s channels.
         latents: The size of the whole latent space.
         lr: Adam's peak learning rate.
         adversary_lr: The peak learning rate of adversaries and discriminators, if it is not `lr`.
         weight_decay: Decoupled weight decay.
+        beta2: The decay of Adam's second moment.
         release: Whether the probe and the attackers get the posterior's mean or a sample of it.
     """
 
@@ -53,17 +54,18 @@ class Method(LightningModule):
         self,
         data: dict[str, Any],
         backbone: BackboneName = "mlp",
-        hidden: Sequence[int] = (128, 64),
+        hidden: Sequence[int] | None = None,
         latents: int = 32,
         lr: float = 3e-3,
         adversary_lr: float | None = None,
         weight_decay: float = 0.0,
+        beta2: float = 0.999,
         release: Release = "mean",
     ) -> None:
         super().__init__()
         self.save_hyperparameters(logger=False)
-        if latents < 1 or not hidden or min(hidden) < 1:
-            raise FairbenchError("latents and each of the hidden widths must be at least 1.")
+        if latents < 1 or not lr > 0:
+            raise FairbenchError(f"latents and lr must be above 0, and are {latents} and {lr}.")
         self.backbone = Backbone(backbone, hidden, data)
         self.classes: int = data["classes"]
         self.groups: int = data["groups"]
@@ -71,6 +73,7 @@ class Method(LightningModule):
         self.lr = lr
         self.adversary_lr = lr if adversary_lr is None else adversary_lr
         self.weight_decay = weight_decay
+        self.beta2 = beta2
         self.release = release
         self.history: list[dict[str, float]] = []
         """Each epoch's mean of each loss term."""
@@ -126,6 +129,11 @@ class Method(LightningModule):
     def dataset(self) -> FairDataModule:
         return self.trainer.datamodule  # type: ignore[attr-defined]
 
+    @property
+    def steps_done(self) -> float:
+        """The share of training that is over."""
+        return self.global_step / self.trainer.estimated_stepping_batches
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
         opposed = [
             p for module in self.modules() if isinstance(module, Adversary) for p in module.parameters()
@@ -134,7 +142,9 @@ class Method(LightningModule):
         groups: list[dict[str, Any]] = [{"params": [p for p in self.parameters() if p not in taken]}]
         if opposed:
             groups.append({"params": opposed, "lr": self.adversary_lr})
-        optimizer = torch.optim.AdamW(groups, self.lr, weight_decay=self.weight_decay, fused=True)
+        optimizer = torch.optim.AdamW(
+            groups, self.lr, (0.9, self.beta2), weight_decay=self.weight_decay, fused=True
+        )
         steps = max(1, self.trainer.estimated_stepping_batches)
 
         def factor(step: int) -> float:
@@ -185,7 +195,7 @@ class Method(LightningModule):
         self.history.append(dict(zip(self._term_names, steps.mean(0).tolist(), strict=True)))
         for logger in self.loggers:
             logger.log_metrics({f"loss/{k}": v for k, v in self.history[-1].items()}, self.global_step)
-        if self.trainer.should_stop or self.global_step >= self.trainer.estimated_stepping_batches:
+        if self.trainer.should_stop or self.steps_done >= 1:
             self.eval()
             self.finish(self.dataset.splits.train)
             self.train()

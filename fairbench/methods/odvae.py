@@ -74,7 +74,7 @@ class ODVAE(Autoencoder):
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
-        self.progress.fill_(self.global_step / self.trainer.estimated_stepping_batches)
+        self.progress.fill_(self.steps_done)
 
     def posterior(self, x: Tensor) -> Gaussian:
         features = self.encoder(x)

@@ -38,6 +38,16 @@ def row_of(record: Record, split: str) -> dict[str, Any]:
     }
 
 
+def headline(metrics: dict[str, Any], prefix: str = "") -> str:
+    """One run's main figures on a line."""
+    parts = [
+        f"{prefix}{name} " + ("undefined" if metrics[name] is None else f"{metrics[name]:.4f}")
+        for name in HEADLINE + RECOVERY
+        if name in metrics
+    ]
+    return "  ".join(parts + [metrics["status"]] * (metrics["status"] != "ok"))
+
+
 def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:
     frame = pd.DataFrame(rows)
     return frame.reindex(columns=[*LEADING, *(name for name in frame if name not in LEADING)])

@@ -1,0 +1,14 @@
+data:
+  class_path: fairbench.data.CelebA
+  init_args:
+    batch_size: 64
+model:
+  class_path: fairbench.methods.FairDisCo
+  init_args:
+    backbone: conv
+    latents: 16
+    lr: 0.002
+    dependence_weight: 10
+trainer:
+  max_epochs: -1
+  max_steps: 3000

@@ -1,0 +1,18 @@
+data:
+  class_path: fairbench.data.ColoredMNIST
+  init_args:
+    batch_size: 128
+model:
+  class_path: fairbench.methods.FADES
+  init_args:
+    latents: 8
+    lr: 0.006
+    weight_decay: 0.05
+    beta2: 0.99
+    squared_share: 0.4
+    head_hidden: 16
+    label_weight: 600
+    cmi_weight: 10
+    beta: 0.5
+trainer:
+  max_epochs: 20

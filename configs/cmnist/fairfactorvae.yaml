@@ -1,0 +1,14 @@
+data:
+  class_path: fairbench.data.ColoredMNIST
+  init_args:
+    batch_size: 128
+model:
+  class_path: fairbench.methods.FairFactorVAE
+  init_args:
+    latents: 8
+    lr: 0.006
+    weight_decay: 0.05
+    beta2: 0.99
+    squared_share: 0.4
+trainer:
+  max_epochs: 20

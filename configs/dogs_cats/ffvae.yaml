@@ -1,0 +1,17 @@
+data:
+  class_path: fairbench.data.DogsCats
+  init_args:
+    batch_size: 64
+    shift: 0.0625
+model:
+  class_path: fairbench.methods.FFVAE
+  init_args:
+    backbone: conv
+    latents: 128
+    lr: 0.002
+    head_hidden: 256
+    sensitive_weight: 1000
+    tc_weight: 50
+trainer:
+  max_epochs: -1
+  max_steps: 3000

@@ -1,0 +1,6 @@
+data:
+  class_path: fairbench.data.UTKFace
+  init_args:
+    batch_size: 64
+model:
+  class_path: fairbench.methods.Majority

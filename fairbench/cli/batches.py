@@ -1,0 +1,103 @@
+"""`fairbench reproduce`, `sweep` and `report`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+from fairbench.errors import FairbenchError
+from fairbench.experiments import tables
+from fairbench.experiments.batch import run_batch
+from fairbench.experiments.pool import Job, gpus
+from fairbench.experiments.sweep import BEST, Sweep
+from fairbench.report.results import RESULTS, failed, headline
+
+
+def console() -> Console:
+    """Text is never read as markup, and a pipe or a log file has no width to fit."""
+    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
+
+
+def flags(settings: Sequence[str]) -> list[str]:
+    for setting in settings:
+        if "=" not in setting:
+            raise FairbenchError(f"--set takes KEY=VALUE, not '{setting}'.")
+    return [f"--{setting.lstrip('-')}" for setting in settings]
+
+
+def run_all(jobs: Sequence[Job], out: Path, split: str, workers: int | None) -> list[str]:
+    """Run them under a progress bar, with a line for each. Returns the lines of those that failed."""
+    failures = []
+    screen = console()
+    columns = (
+        BarColumn(),
+        MofNCompleteColumn(),
+        "runs,",
+        TimeElapsedColumn(),
+        "so far,",
+        TimeRemainingColumn(),
+    )
+    # Runs end minutes apart, so the estimate needs a long memory.
+    with Progress(*columns, "left", console=screen, transient=True, speed_estimate_period=7200) as progress:
+        task = progress.add_task("", total=len(jobs))
+        for done, row in enumerate(run_batch(jobs, out, split, workers), 1):
+            name = " ".join(row[key] for key in ("dataset", "method", "trial") if key in row)
+            line = f"{name} seed {row['seed']}: {row['status'] if failed(row) else headline(row)}"
+            failures += [line] * failed(row)
+            screen.print(
+                f"[{done}/{len(jobs)}] {line}{' (finished earlier)' * row['reused']}", soft_wrap=True
+            )
+            if row["reused"]:  # These take no time, and must not count towards the speed.
+                progress.reset(task, completed=done)
+            else:
+                progress.advance(task)
+    return failures
+
+
+def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()) -> int:
+    """Write the folder's report, and print its tables. Returns the exit status."""
+    from fairbench.report.build import PAGE, Report
+    from fairbench.report.layout import terminal
+
+    built = Report.read(folder)
+    screen = console()
+    screen.print("", *map(terminal, built.tables))
+    for text in built.guide:
+        screen.print(text, style="dim")
+    built.write()
+    for line in (
+        *last,
+        f"\nRecords: {folder / RESULTS}" if (folder / RESULTS).exists() else "",
+        f"Report: {folder / PAGE}",
+    ):
+        screen.print(str(line), soft_wrap=True)
+    if failures:
+        print(f"fairbench: {len(failures)} run(s) failed:", *failures, sep="\n  ", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def reproduce(options: Namespace) -> int:
+    profile = options.profile or ("paper" if gpus() else "quick")
+    out = options.out or Path("runs") / options.table
+    plan = tables.plan(
+        options.table, profile, options.datasets, options.methods, options.seeds, flags(options.set)
+    )
+    failures = run_all(plan.jobs, out, "test", options.jobs)
+    tables.copy_trials(options.table, out)
+    return show(out, failures, plan.missing)
+
+
+def sweep(options: Namespace) -> int:
+    search = Sweep.read(options.file, options.count)
+    out = options.out or Path("runs") / "sweeps" / search.name
+    extra = flags(options.set)
+    failures = run_all(search.jobs(extra), out, "val", options.jobs)
+    chosen = search.conclude(out, extra)["chosen"].any()
+    return show(out, failures, [f"Chosen config: {out / BEST}" if chosen else "No setting is eligible."])
+
+
+def report(options: Namespace) -> int:
+    return show(options.folder)

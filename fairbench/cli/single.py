@@ -1,0 +1,19 @@
+"""`fairbench fit` and `fairbench test`."""
+
+from fairbench.experiments.run import Run
+from fairbench.report.results import headline
+
+
+def run(command: str, args: list[str]) -> int:
+    job = Run(command, args)
+    finished = job.fit() if command == "fit" else job.test()
+    if finished is None:
+        return 0
+    split = "val" if command == "fit" else "test"
+    print(
+        f"{job.name} on {job.data.name}, seed {job.data.seed}: {headline(finished.record[split], f'{split}/')}"
+    )
+    if skipped := finished.record["data"].get("skipped"):
+        print(f"Files skipped: {skipped}")
+    print(f"{'Already finished' if finished.reused else 'Run folder'}: {finished.folder}")
+    return 0

@@ -1,0 +1,140 @@
+"""What the datasets of photographs share."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairbench.data.base import FairDataModule, Splits
+from fairbench.data.decoding import Decoded, decode
+from fairbench.data.layouts import Located, locate
+from fairbench.data.sources import SOURCES
+from fairbench.data.split import Split, hold_out
+from fairbench.errors import FairbenchError
+
+TRAIN, VAL, TEST = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The labelled files of a copy of a dataset."""
+
+    paths: list[str]
+    labels: dict[str, np.ndarray]
+    skipped: dict[str, int] = field(default_factory=dict)
+    """How many files were left out, by reason."""
+    partition: np.ndarray | None = None
+    """TRAIN, VAL or TEST for each file, if the dataset has an official split."""
+
+
+class ImageDataModule(FairDataModule):
+    """Photographs, decoded once. Training flips them at random and shifts them by a few pixels.
+
+    A subclass gives `attributes` and `listing`.
+
+    Args:
+        image_size: The side to which images are resized.
+        root: The folder above the dataset's own. By default `$FAIRBENCH_DATA`, or the user's cache folder.
+        split_seed: Draws the test rows of a dataset with no official split. Every run shares them.
+        shift: The most that training moves an image, as a share of its side.
+    """
+
+    crop: ClassVar[bool] = False
+    attributes: ClassVar[dict[str, int]] = {}
+    """The number of values of each label that has more than two."""
+
+    def __init__(
+        self,
+        target: str,
+        sensitive: str,
+        image_size: int = 64,
+        root: str | None = None,
+        split_seed: int = 0,
+        shift: float = 0.0,
+        **shared: Any,
+    ) -> None:
+        super().__init__(**shared)
+        if target == sensitive:
+            raise FairbenchError(f"The target and the sensitive attribute are both '{target}'.")
+        if not 1 <= image_size <= 1024 or not 0 <= shift < 1:
+            raise FairbenchError("image_size must be from 1 to 1024, and shift from 0 to under 1.")
+        self.target = target
+        self.sensitive = sensitive
+        self.image_size = image_size
+        self.root = root
+        self.split_seed = split_seed
+        self.shift = round(shift * image_size)
+
+    def listing(self, located: Located) -> Listing:
+        raise NotImplementedError
+
+    @cached_property
+    def listed(self) -> Listing:
+        listing = self.listing(locate(self.name, self.root))
+        if not listing.paths:
+            raise FairbenchError(f"None of the images of {self.name} has labels: {listing.skipped}.")
+        return listing
+
+    @cached_property
+    def decoded(self) -> Decoded:
+        return decode(self.listed.paths, self.image_size, self.crop)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return {
+            "shape": [3, self.image_size, self.image_size],
+            "classes": self.attributes.get(self.target, 2),
+            "groups": self.attributes.get(self.sensitive, 2),
+        }
+
+    @property
+    def fingerprint(self) -> str:
+        content = hashlib.sha256(str(self.decoded.hashes).encode())
+        for labels in (
+            self.listed.labels[self.target],
+            self.listed.labels[self.sensitive],
+            self.listed.partition,
+        ):
+            content.update(b"" if labels is None else labels.astype(np.int64).tobytes())
+        return content.hexdigest()
+
+    def load(self) -> Splits:
+        readable = np.array([content is not None for content in self.decoded.hashes])
+        y, s = (self.listed.labels[name][readable].astype(np.int64) for name in (self.target, self.sensitive))
+        if self.listed.partition is not None:
+            part = self.listed.partition[readable]
+        else:
+            # Identical files stay together, so that no test image has a copy among the training rows.
+            units = np.array([content for content in self.decoded.hashes if content])
+            part = np.where(hold_out(y, s, self.split_seed, units), TEST, TRAIN)
+            rest = np.flatnonzero(part == TRAIN)
+            part[rest[hold_out(y[rest], s[rest], self.seed, units[rest])]] = VAL
+        for index, name in enumerate(("training", "validation", "test")):
+            if (part == index).sum() < 2:
+                raise FairbenchError(
+                    f"This copy of {self.name} has too few images from the {name} partition."
+                )
+        rows = Split.whole(torch.from_numpy(self.decoded.pixels), y, s)
+        return Splits(*(rows.subset(part == index) for index in (TRAIN, VAL, TEST)))
+
+    def provenance(self) -> dict[str, Any]:
+        skipped = self.listed.skipped | {"unreadable": self.decoded.hashes.count(None)}
+        return super().provenance() | {
+            "full_rows": SOURCES[self.name].rows,
+            "image_size": self.image_size,
+            "source_size": self.decoded.source_size,
+            "skipped": ", ".join(f"{count:,} {reason}" for reason, count in skipped.items() if count),
+        }
+
+    def augment(self, x: Tensor, generator: torch.Generator) -> Tensor:
+        count, side = len(x), self.image_size
+        offsets = torch.randint(-self.shift, self.shift + 1, (2, count, 1), generator=generator)
+        rows, columns = (torch.arange(side) + offsets).clamp(0, side - 1)
+        columns = torch.where(torch.rand(count, 1, generator=generator) < 0.5, columns.flip(1), columns)
+        rows = rows + torch.arange(count)[:, None] * side
+        pixels = (rows[:, :, None] * side + columns[:, None, :]).flatten()
+        return x.view(-1, 3).index_select(0, pixels).view_as(x)

@@ -1,0 +1,102 @@
+"""Finds a dataset's files in each of the layouts in which it is distributed."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairbench.data.sources import SOURCES, data_folder
+from fairbench.errors import FairbenchError
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
+
+
+class MissingDataError(FairbenchError):
+    def __init__(self, dataset: str, what: str, folder: Path) -> None:
+        super().__init__(
+            f"{dataset} is missing {what} in {folder}. "
+            f"Run `fairbench data fetch {dataset}`, or set FAIRBENCH_DATA to the folder above your copy."
+        )
+
+
+@dataclass(frozen=True)
+class Located:
+    images: dict[str, str]
+    """Each image's path, by the name that label lists use for it, in order of name."""
+    files: list[Path]
+
+
+def images_in(folder: Path) -> dict[str, str]:
+    """Not recursive, since some copies hold the same images several times. Hidden files are not images."""
+    if not folder.is_dir():
+        return {}
+    with os.scandir(folder) as entries:
+        return {
+            entry.name: entry.path
+            for entry in entries
+            if entry.name.lower().endswith(IMAGE_SUFFIXES) and not entry.name.startswith(".")
+        }
+
+
+def first_images(dataset: str, folder: Path, places: tuple[str, ...]) -> dict[str, str]:
+    for place in places:
+        images = images_in(folder / place)
+        if place.endswith("PetImages"):  # Microsoft's Cat/7.jpg is Kaggle's cat.7.jpg.
+            images = {
+                f"{species.lower()}.{name}": path
+                for species in ("Cat", "Dog")
+                for name, path in images_in(folder / place / species).items()
+            }
+        if images:
+            return dict(sorted(images.items()))
+    raise MissingDataError(dataset, f"its images ({places[0]}/)", folder)
+
+
+def first_file(dataset: str, folder: Path, places: tuple[str, ...], *names: str) -> Path:
+    for path in (folder / place / name for place in places for name in names):
+        if path.is_file():
+            return path
+    raise MissingDataError(dataset, names[0], folder)
+
+
+def locate(dataset: str, root: str | None = None) -> Located:
+    """Raises MissingDataError, naming the first thing that is not there."""
+    folder = data_folder(dataset, root)
+    places: tuple[str, ...]
+    match dataset:
+        case "celeba":
+            images = "img_align_celeba"
+            places = (images, f"{images}/{images}", f"Img/{images}", f"celeba/{images}")
+            return Located(
+                first_images(dataset, folder, places),
+                [
+                    first_file(dataset, folder, ("", "Anno", "Eval", "celeba"), f"{stem}.txt", f"{stem}.csv")
+                    for stem in ("list_attr_celeba", "list_eval_partition")
+                ],
+            )
+        case "utkface":
+            return Located(
+                first_images(dataset, folder, ("UTKFace", "utkface_aligned_cropped/UTKFace", "")), []
+            )
+        case "dogs_cats":
+            places = ("train", "train/train", "PetImages", "kagglecatsanddogs_5340/PetImages")
+            return Located(
+                first_images(dataset, folder, places),
+                [first_file(dataset, folder, ("",), f"list_{fur}.txt") for fur in ("bright", "dark")],
+            )
+        case "cmnist":
+            places = ("", "raw", "MNIST/raw", "../MNIST/raw")
+            plain = [download.name.removesuffix(".gz") for download in SOURCES[dataset].downloads]
+            spellings = [(f"{name}.gz", name, name.replace("-idx", ".idx")) for name in plain]
+            return Located({}, [first_file(dataset, folder, places, *names) for names in spellings])
+    return Located({}, [])
+
+
+def read_list(path: Path) -> list[list[str]]:
+    """The fields of each line of a label list, whether spaces, commas or semicolons part them."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if text.lstrip().startswith("<"):
+        raise FairbenchError(
+            f"{path} is a web page, left by a failed download. Delete it and fetch it again."
+        )
+    lines = text.translate(str.maketrans(',;"', "   ")).splitlines()
+    return [fields for line in lines if (fields := line.split())]

@@ -1,0 +1,76 @@
+"""Encoders and decoders for photographs. Decoders end before the tanh."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from fairbench.nn.heads import relu
+
+
+def convolution(inputs: int, outputs: int, kernel: int, stride: int, padding: int = 1) -> list[nn.Module]:
+    return [nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs), relu()]
+
+
+def small_trunk(channels: Sequence[int], size: int) -> tuple[nn.Module, int]:
+    """One strided convolution for each width in `channels`. Returns it with the width of its features."""
+    layers = convolution(3, channels[0], 4, 2)
+    for inputs, outputs in pairwise(channels):
+        layers += convolution(inputs, outputs, 3, 2)
+    return nn.Sequential(*layers, nn.Flatten()), channels[-1] * (size // 2 ** len(channels)) ** 2
+
+
+def small_decoder(latents: int, size: int) -> nn.Module:
+    """It works at a quarter of the size, where convolutions are cheap, and ends in a pixel shuffle."""
+    width, side = 32, size // 8
+    return nn.Sequential(
+        nn.Linear(latents, width * side**2),
+        relu(),
+        nn.Unflatten(1, (width, side, side)),
+        nn.ConvTranspose2d(width, width, 4, 2, 1, bias=False),
+        nn.BatchNorm2d(width),
+        relu(),
+        nn.Conv2d(width, 3 * 16, 1),
+        nn.PixelShuffle(4),
+    )
+
+
+def resnet_trunk() -> tuple[nn.Module, int]:
+    """torchvision's ResNet-18, untrained and without its classifier."""
+    from torchvision.models import resnet18
+
+    network = resnet18()
+    network.fc = nn.Identity()
+    return network, 512
+
+
+class UpBlock(nn.Module):
+    """ResNet's basic block in reverse: it doubles the size."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.residual = nn.Sequential(
+            nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+            relu(),
+            *convolution(outputs, outputs, 3, 1)[:-1],
+        )
+        self.shortcut = nn.Sequential(
+            *convolution(inputs, outputs, 1, 1, 0)[:-1], nn.Upsample(scale_factor=2)
+        )
+        self.relu = relu()
+
+    def forward(self, h: Tensor) -> Tensor:
+        return self.relu(self.residual(h) + self.shortcut(h))
+
+
+def resnet_decoder(latents: int, size: int) -> nn.Module:
+    """ResNet-18's widths in reverse, with one block for each halving."""
+    side = size // 32
+    return nn.Sequential(
+        nn.Linear(latents, 512 * side**2),
+        relu(),
+        nn.Unflatten(1, (512, side, side)),
+        *(UpBlock(inputs, outputs) for inputs, outputs in pairwise((512, 256, 128, 64, 32))),
+        nn.ConvTranspose2d(32, 3, 4, 2, 1),
+    )

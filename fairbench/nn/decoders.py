@@ -1,0 +1,49 @@
+"""Decoders, each with the reconstruction loss that suits its output."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import l1_loss, mse_loss
+
+from fairbench.losses.reconstruction import table_error
+
+
+class TableDecoder(nn.Module):
+    """Codes to a table's numeric values and category logits."""
+
+    membership: Tensor
+
+    def __init__(self, network: nn.Module, categories: list[int]) -> None:
+        super().__init__()
+        self.network = network
+        membership = torch.eye(len(categories)).repeat_interleave(
+            torch.tensor(categories, dtype=torch.long), 0
+        )
+        self.register_buffer("membership", membership, persistent=False)
+
+    def forward(self, z: Tensor) -> Tensor:
+        return self.network(z).float()
+
+    def error(self, z: Tensor, x: Tensor) -> Tensor:
+        return table_error(self(z), x, self.membership)
+
+
+class ImageDecoder(nn.Module):
+    """Codes to images in [-1, 1]. The loss is the absolute error, summed over pixels."""
+
+    offset: Tensor
+
+    def __init__(self, network: nn.Module, shape: list[int]) -> None:
+        super().__init__()
+        self.network = network
+        self.squared = False
+        """Use the squared error. Early on, the absolute one can drive dark pixels into tanh's flat tail."""
+        self.register_buffer("offset", torch.zeros(shape))
+
+    def start_at(self, mean_image: Tensor) -> None:
+        self.offset.copy_(mean_image.clamp(-0.9, 0.9).atanh())
+
+    def forward(self, z: Tensor) -> Tensor:
+        return (self.network(z).float() + self.offset).tanh_()
+
+    def error(self, z: Tensor, x: Tensor) -> Tensor:
+        return (mse_loss if self.squared else l1_loss)(self(z), x, reduction="sum") / len(x)

@@ -1,0 +1,100 @@
+"""95% intervals that cover both the seeds and the sampling of the test rows."""
+
+import json
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import stdtrit
+
+from fairbench.evaluation.counts import count_metrics
+from fairbench.records import PREDICTIONS
+
+DRAWS = 400
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seeds: np.ndarray
+    """The figure of each run."""
+    draws: np.ndarray = field(default_factory=lambda: np.zeros(DRAWS))
+    """The mean over runs, on each resample of the test rows."""
+
+    @property
+    def mean(self) -> float:
+        return float(self.seeds.mean())
+
+    @property
+    def seed_margin(self) -> float:
+        """Student's interval of the mean. One run shows no spread."""
+        n = len(self.seeds)
+        return float(stdtrit(n - 1, 0.975) * self.seeds.std(ddof=1) / n**0.5) if n > 1 else 0.0
+
+    @property
+    def margin(self) -> float:
+        return float(np.hypot(spread(self.draws), self.seed_margin))
+
+    def ties(self, other: "Estimate") -> bool:
+        """Whether the interval of the difference, paired by resample, holds 0."""
+        margin = np.linalg.norm([spread(self.draws - other.draws), self.seed_margin, other.seed_margin])
+        return bool(abs(self.mean - other.mean) <= margin)
+
+
+def spread(draws: np.ndarray) -> float:
+    """A resample that empties a small cell has no figure, and is left out."""
+    finite = draws[np.isfinite(draws)]
+    return 1.96 * float(finite.std(ddof=1)) if len(finite) > 1 else float("nan")
+
+
+@lru_cache(maxsize=1)
+def resamples(rows: int) -> np.ndarray:
+    """How often each row occurs in each resample. Runs on the same test rows share them, which pairs them."""
+    generator = np.random.default_rng(0)
+    counts = [np.bincount(generator.integers(rows, size=rows), minlength=rows) for _ in range(DRAWS)]
+    return np.stack(counts, axis=1, dtype=np.float32, casting="unsafe")
+
+
+def resampled_counts(predictions: Path, shape: tuple[int, ...]) -> np.ndarray:
+    rows = pd.read_csv(predictions, usecols=["y", "s", "prediction"])
+    cells = np.ravel_multi_index((rows["s"], rows["y"], rows["prediction"]), shape)
+    n = len(cells)
+    membership = csr_array((np.ones(n, np.float32), (cells, np.arange(n))), (np.prod(shape), n))
+    return (membership @ resamples(n)).T.reshape(DRAWS, *shape)
+
+
+def paired(runs: pd.DataFrame, folder: Path) -> bool:
+    return bool((runs["split"] == "test").all()) and all(
+        (folder / run / PREDICTIONS).exists() for run in runs["run"]
+    )
+
+
+def classifier_estimates(runs: pd.DataFrame, folder: Path) -> dict[str, Estimate]:
+    """Acc, EOD and DP of one method's runs on one dataset.
+
+    Without the runs' predictions, resamples come from their mean counts. Those are not paired between
+    methods, and so give wider intervals and more ties.
+    """
+    counts = np.array([json.loads(text) for text in runs["counts"]])
+    shape = counts.shape[1:]
+    if paired(runs, folder):
+        drawn = np.stack([resampled_counts(folder / run / PREDICTIONS, shape) for run in runs["run"]])
+    else:
+        generator = np.random.default_rng(counts.ravel())
+        shares = counts.sum(0).ravel() / counts.sum()
+        drawn = generator.multinomial(counts[0].sum(), shares, DRAWS).reshape(1, DRAWS, *shape)
+    metrics = count_metrics(drawn)
+    return {
+        name: Estimate(runs[name].to_numpy(float), metrics[name].mean(0)) for name in ("acc", "eod", "dp")
+    }
+
+
+def share_estimate(shares: pd.Series, rows: int) -> Estimate:
+    """A share of `rows` test rows, such as Table 2's. Its resamples are not paired."""
+    values = shares.to_numpy(float)
+    if np.isnan(values).any():
+        return Estimate(values)
+    generator = np.random.default_rng(round(values.sum() * rows))
+    return Estimate(values, generator.binomial(rows, values.mean(), DRAWS) / rows)

@@ -1,0 +1,91 @@
+"""A table as text, and its forms for the terminal, Markdown and LaTeX."""
+
+import re
+from dataclasses import dataclass, field
+
+import rich.box
+import rich.console
+import rich.table
+from rich.text import Text
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    heading: list[str]
+    sections: list[list[list[Cell]]]
+    """Groups of rows, with a rule between them."""
+    notes: list[str] = field(default_factory=list)
+
+
+def terminal(table: Table) -> rich.console.Group:
+    grid = rich.table.Table(box=rich.box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(table.heading):
+        grid.add_column(Text(name), overflow="fold", justify="right" if index else "left")
+    for section in table.sections:
+        for row in section:
+            # Starred too, since bold is lost in a log file.
+            grid.add_row(*(Text("*" + cell.text, "bold") if cell.bold else Text(cell.text) for cell in row))
+        grid.add_section()
+    return rich.console.Group(
+        Text(table.title, "bold"), grid, *(Text(note, "dim") for note in table.notes), ""
+    )
+
+
+def markdown(table: Table, level: int = 2) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"([\\`*\[\]<>|$&~]|\b_|_\b)", r"\\\1", text)
+
+    def line(cells: list[str]) -> str:
+        return "| " + " | ".join(cells) + " |"
+
+    rows = [
+        line([f"**{escape(cell.text)}**" if cell.bold else escape(cell.text) for cell in row])
+        for section in table.sections
+        for row in section
+    ]
+    rule = line(["---", *["--:"] * (len(table.heading) - 1)])
+    notes = ["", *(f"- {escape(note)}" for note in table.notes)] if table.notes else []
+    heading = line([escape(name) for name in table.heading])
+    return "\n".join([f"{'#' * level} {escape(table.title)}", "", heading, rule, *rows, *notes, ""])
+
+
+LATEX = str.maketrans(
+    {sign: "\\" + sign for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}"}
+    | {"±": r"$\pm$", "†": r"$\dagger$"}
+)
+
+
+def latex(table: Table) -> str:
+    """A `table*` environment that needs the booktabs package."""
+
+    def line(cells: list[Cell]) -> str:
+        texts = [cell.text.translate(LATEX) for cell in cells]
+        marked = (
+            rf"\textbf{{{text}}}" if cell.bold else text for text, cell in zip(texts, cells, strict=True)
+        )
+        return " & ".join(marked) + r" \\"
+
+    caption = " ".join([f"{table.title}.", *table.notes]).translate(LATEX)
+    return "\n".join(
+        [
+            r"\begin{table*}\centering\scriptsize",
+            rf"\caption{{{caption}}}",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.heading) - 1)}}}",
+            r"\toprule",
+            line([Cell(name) for name in table.heading]),
+            *(text for section in table.sections for text in (r"\midrule", *map(line, section))),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table*}",
+            "",
+        ]
+    )

@@ -1,0 +1,75 @@
+"""What a reader must know beside a table."""
+
+from fairbench.report.summary import Column
+
+PAPER_SIZE = 128
+
+READING = (
+    "Figures are means over n seeds. ± is a 95% interval over both the seeds and the sampling of the rows; "
+    "at n = 1 it covers the rows alone. Bold (* in a terminal) marks the best method and those tied with it; "
+    "controls, and rows marked !, are not ranked."
+)
+TERMS = (
+    "EOD is the TPR gap plus the FPR gap; Floor is the EOD that a perfectly fair classifier would show on "
+    "these rows. Leak is the AUC with which an attacker reads s from the code; 0.5 is none. Code is what the "
+    "method releases. Uses: y if it trains on the target, s if it needs s at inference. Trials is the number "
+    "of settings in the recorded search; 0 means not tuned on this dataset."
+)
+
+
+def data_note(column: Column) -> str:
+    run = column.runs.iloc[0].dropna()
+    train, val, test = (int(run[f"{split}_rows"]) for split in ("train", "val", "test"))
+    note = f"{column.title}: {train:,} training, {val:,} validation and {test:,} test rows"
+    if "image_size" in run:
+        note += f" at {run['image_size']:.0f} px"
+    if "source_size" in run:
+        note += f", from files of {run['source_size']:.0f} px"
+    note += "."
+    share = (train + val + test) / run.get("full_rows", train + val + test)
+    # Microsoft's Dogs and Cats, for one, is whole with two unreadable files.
+    partial = share < 0.999
+    if partial:
+        note += f" A partial copy: {share:.1%} of the set, so base rates, and with them DP, may differ."
+    if "skipped" in run:
+        note += f" Files skipped: {run['skipped']}."
+    if "source_size" in run:
+        full_size = min(run["image_size"], run["source_size"]) >= PAPER_SIZE
+        if partial or not full_size or column.profile != "paper":
+            note += " This is not the paper's setting."
+    return note
+
+
+def column_notes(column: Column) -> list[str]:
+    notes = [data_note(column)] if len(column.runs) else []
+    sizes = {entry.title: int(size) for entry in column.entries if (size := entry.fact("latents"))}  # type: ignore[call-overload]
+    if len(set(sizes.values())) > 1:
+        usual = max(sizes.values(), key=list(sizes.values()).count)
+        others = ", ".join(f"{name} has {size}" for name, size in sizes.items() if size != usual)
+        notes.append(f"Encoders have {usual} latents; {others}.")
+    for entry in column.entries:
+        if caveat := entry.fact("caveat"):
+            notes.append(f"† {entry.title}: {caveat}")
+        if entry.problems:
+            notes.append(f"! {entry.title}: {'; '.join(entry.problems)}")
+        elif not entry.sound:
+            notes.append(f"! {entry.title}: the probe does not beat the majority class.")
+    if not column.paired:
+        notes.append("The runs' predictions are not here, so intervals and ties come from unpaired counts.")
+    return notes
+
+
+def recovery_notes(column: Column) -> list[str]:
+    notes = [
+        "In percent. Two oracles, trained on unbiased images, read the digit and the colour of each "
+        "reconstruction. The swap decodes an image with another's sensitive code, and counts how often the "
+        "digit is kept and the other's colour is taken.",
+        "FairDisCo's decoder is given the true colour. FFVAE's ten colour logits come on top of its latents.",
+        "The training rows are biased on purpose, so settings are chosen on an unbiased validation split.",
+    ]
+    if len(column.runs):
+        digit, color = (column.runs[f"oracle_{name}_acc"].mean() for name in ("digit", "color"))
+        notes.append(
+            f"On the original test images the oracles score {digit:.2%} (digit) and {color:.2%} (colour)."
+        )
+    return notes

@@ -1,0 +1,89 @@
+"""The self-contained `report.html`."""
+
+import base64
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from fairbench.records import FIGURES
+from fairbench.report import plots
+from fairbench.report.figures import CAPTIONS
+from fairbench.report.layout import Table
+from fairbench.report.published import rank, title
+from fairbench.report.summary import Column
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    content: bytes
+    kind: str = "png"
+
+    @property
+    def uri(self) -> str:
+        return f"data:image/{self.kind};base64,{base64.b64encode(self.content).decode()}"
+
+
+@dataclass(frozen=True)
+class Section:
+    table: Table
+    pictures: list[Picture] = field(default_factory=list)
+    folded: dict[str, list[Picture]] = field(default_factory=dict)
+
+
+def drawn(figures: dict[str, Figure | None]) -> list[Picture]:
+    return [Picture(caption, plots.render(figure)) for caption, figure in figures.items() if figure]
+
+
+@plots.style()
+def column_pictures(column: Column) -> list[Picture]:
+    figures: dict[str, Figure | None] = {}
+    if any(entry.published and entry.estimates for entry in column.entries):
+        figures["Ours against the paper, with 95% intervals."] = plots.against_paper(column)
+    if any("leakage" in entry.estimates for entry in column.entries):
+        figures["How much of s each released code gives away."] = plots.leakage(column)
+    if any(entry.sound for entry in column.entries) and column.dataset != "cmnist":
+        for gap in ("eod", "dp"):
+            figures[f"Accuracy against {gap.upper()}. The top left is best."] = plots.trade_off(column, gap)
+    return drawn(figures)
+
+
+@plots.style()
+def search_pictures(trials: pd.DataFrame, parallel: bool = False) -> list[Picture]:
+    trials = trials[trials["acc"].notna()]
+    if trials.empty:
+        return []
+    figures: dict[str, Figure | None] = {}
+    methods = sorted(trials["method"].unique(), key=rank)
+    for method in methods:
+        caption = f"The search of {title(method)}: means over seeds, on validation rows."
+        figures[caption] = plots.curves(trials[trials["method"] == method])
+    ordered = pd.concat([trials[trials["method"] == method] for method in methods])
+    figures["Every setting of the search: accuracy against EOD."] = plots.trial_trade_off(ordered)
+    if parallel and len(trials) > 1:
+        figures["Parallel coordinates, with the chosen setting in red."] = plots.parallel_coordinates(trials)
+    return drawn(figures)
+
+
+def run_figures(column: Column, folder: Path) -> dict[str, list[Picture]]:
+    """The paper's figures, from the first run of each method that drew them."""
+    found = {}
+    for entry in column.entries:
+        for run in entry.runs["run"]:
+            paths = [path for name in CAPTIONS if (path := folder / run / FIGURES / name).exists()]
+            if paths:
+                pictures = [
+                    Picture(CAPTIONS[path.name], path.read_bytes(), path.suffix[1:]) for path in paths
+                ]
+                found[f"Figures of {entry.title}"] = pictures
+                break
+    return found
+
+
+def html(name: str, guide: list[str], sections: list[Section]) -> str:
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+    return template.render(name=name, guide=guide, sections=sections)

@@ -1,0 +1,62 @@
+"""Names, and the figures of Jang and Wang, "FADES: Fair Disentanglement with Sensitive Relevance" (2024)."""
+
+DATASETS = {
+    "celeba": "CelebA",
+    "utkface": "UTKFace",
+    "dogs_cats": "Dogs and Cats",
+    "adult": "Adult",
+    "cmnist": "Colored MNIST",
+}
+METHODS = {
+    "fades": "FADES",
+    "gvae": "GVAE",
+    "ffvae": "FFVAE",
+    "odvae": "ODVAE",
+    "fairdisco": "FairDisCo",
+    "fairfactorvae": "FairFactorVAE",
+}
+CONTROLS = ("fades-ablated", "erm", "reweighting", "leace", "boosting", "boosting-thresholded", "majority")
+
+TABLE1_DATASETS = ("celeba", "utkface", "dogs_cats", "adult")
+TABLE1_METRICS = ("acc", "eod", "dp")
+_TABLE1 = {
+    "fades": [(0.918, 0.032, 0.125), (0.802, 0.057, 0.102), (0.769, 0.055, 0.086), (0.845, 0.096, 0.162)],
+    "gvae": [(0.919, 0.049, 0.133), (0.819, 0.207, 0.197), (0.745, 0.065, 0.131), (0.851, 0.112, 0.182)],
+    "ffvae": [(0.891, 0.075, 0.071), (0.767, 0.271, 0.206), (0.727, 0.067, 0.111), (0.802, 0.063, 0.092)],
+    "odvae": [(0.885, 0.038, 0.101), (0.737, 0.167, 0.212), (0.685, 0.053, 0.031), (0.792, 0.257, 0.163)],
+    "fairdisco": [(0.839, 0.074, 0.051), (0.766, 0.266, 0.200), (0.680, 0.115, 0.119), (0.801, 0.129, 0.136)],
+    "fairfactorvae": [
+        (0.914, 0.055, 0.136),
+        (0.720, 0.096, 0.137),
+        (0.707, 0.055, 0.110),
+        (0.783, 0.096, 0.128),
+    ],
+}
+_TABLE2 = {
+    "fades": (0.9346, 0.9531),
+    "gvae": (0.8598, 0.8820),
+    "ffvae": (0.7739, 0.9123),
+    "odvae": (0.7745, 0.8326),
+    "fairdisco": (0.8721, 0.9931),
+    "fairfactorvae": (0.8733, 0.9018),
+}
+
+PUBLISHED: dict[tuple[str, str], dict[str, float]] = {
+    (dataset, method): dict(zip(TABLE1_METRICS, cell, strict=True))
+    for method, cells in _TABLE1.items()
+    for dataset, cell in zip(TABLE1_DATASETS, cells, strict=True)
+} | {
+    ("cmnist", method): {"digit_acc": digit, "color_acc": color} for method, (digit, color) in _TABLE2.items()
+}
+"""By (dataset, method), then by metric."""
+
+
+def title(method: str) -> str:
+    return METHODS.get(method, method)
+
+
+def rank(method: str) -> tuple[int, int, str]:
+    """A sort key: the paper's methods, then any others, then the controls."""
+    if method in METHODS:
+        return 0, list(METHODS).index(method), method
+    return (2, CONTROLS.index(method), method) if method in CONTROLS else (1, 0, method)

@@ -1,0 +1,111 @@
+"""Runs to a table's columns: each method's estimates on one dataset."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from fairbench.report.intervals import Estimate, classifier_estimates, paired, share_estimate
+from fairbench.report.published import CONTROLS, DATASETS, PUBLISHED, rank, title
+from fairbench.report.results import FAILED, RECOVERY
+
+LOWER_IS_BETTER = ("eod", "dp")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method on one dataset."""
+
+    method: str
+    runs: pd.DataFrame
+    """Those that finished."""
+    problems: list[str]
+    estimates: dict[str, Estimate]
+    published: dict[str, float]
+    trials: int
+
+    @property
+    def title(self) -> str:
+        return title(self.method)
+
+    @property
+    def is_control(self) -> bool:
+        return self.method in CONTROLS
+
+    @property
+    def sound(self) -> bool:
+        """Whether every run is `ok` and the probe beats the majority, so that its gaps mean something."""
+        runs = self.runs
+        return (
+            len(runs) > 0
+            and (runs["status"] == "ok").all()
+            and runs["acc"].mean() > runs["majority_acc"].mean()
+        )
+
+    def fact(self, name: str) -> object:
+        """A column that all of its runs share, or None."""
+        known = self.runs[name].dropna() if name in self.runs else []
+        return known.iloc[0] if len(known) else None  # type: ignore[union-attr]
+
+
+@dataclass(frozen=True)
+class Column:
+    dataset: str
+    profile: str
+    entries: list[Entry]
+    runs: pd.DataFrame
+    paired: bool
+
+    @property
+    def title(self) -> str:
+        return DATASETS.get(self.dataset, self.dataset)
+
+    def best(self, metric: str) -> set[str]:
+        """The best method and those that cannot be told apart from it. Controls are not ranked."""
+        ranked = {
+            entry.method: entry.estimates[metric]
+            for entry in self.entries
+            if not entry.is_control and metric in entry.estimates and (entry.sound or metric in RECOVERY)
+        }
+        if len(ranked) < 2:
+            return set()
+        top = (min if metric in LOWER_IS_BETTER else max)(ranked.values(), key=lambda estimate: estimate.mean)
+        return {method for method, estimate in ranked.items() if estimate is top or estimate.ties(top)}
+
+
+def entry_of(method: str, rows: pd.DataFrame, trials: pd.DataFrame, folder: Path) -> Entry:
+    runs = rows[~rows["status"].str.startswith(FAILED)]
+    estimates = {}
+    if len(runs):
+        estimates = classifier_estimates(runs, folder)
+        scored = int(runs[f"{runs['split'].iloc[0]}_rows"].iloc[0])
+        for name in ("leakage", *RECOVERY):
+            if name in runs and runs[name].notna().all():
+                values = runs[name]
+                estimates[name] = (
+                    share_estimate(values, scored) if name in RECOVERY else Estimate(values.to_numpy())
+                )
+    problems = [
+        f"{status} ({count} of {len(rows)} runs)"
+        for status, count in rows["status"].value_counts().items()
+        if status != "ok"
+    ]
+    # A folder of single runs may hold any task, which the paper's figures would not describe.
+    published = (
+        {} if rows["table"].iloc[0] == "runs" else PUBLISHED.get((rows["dataset"].iloc[0], method), {})
+    )
+    return Entry(method, runs, problems, estimates, published, int((trials["method"] == method).sum()))
+
+
+def columns_of(results: pd.DataFrame, trials: pd.DataFrame, folder: Path) -> list[Column]:
+    order = {name: index for index, name in enumerate(DATASETS)}
+    columns = []
+    for (profile, dataset), rows in results.groupby(["profile", "dataset"]):
+        searched = trials[(trials["dataset"] == dataset) & (trials["profile"] == profile)]
+        entries = [
+            entry_of(method, rows[rows["method"] == method], searched, folder)
+            for method in sorted(rows["method"].unique(), key=rank)
+        ]
+        runs = rows[~rows["status"].str.startswith(FAILED)]
+        columns.append(Column(dataset, profile, entries, runs, len(runs) == 0 or paired(runs, folder)))
+    return sorted(columns, key=lambda column: (column.profile, order.get(column.dataset, len(order))))

@@ -12,7 +12,7 @@ Label = Literal["species", "fur"]
 
 
 class DogsCats(ImageDataModule):
-    """The images that have a fur colour, in their natural proportions. Dogs are 1, and so is dark fur."""
+    """The images that have a fur colour, in their natural proportions. Dogs are 1, and so is bright fur."""
 
     name = "dogs_cats"
 
@@ -33,7 +33,7 @@ class DogsCats(ImageDataModule):
             [images[name] for name in files],
             {
                 "species": np.array([name.startswith("dog") for name in files]),
-                "fur": np.array([name in dark for name in files]),
+                "fur": np.array([name in bright for name in files]),
             },
             {"without one fur colour": len(images) - len(files)},
         )

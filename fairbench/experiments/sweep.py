@@ -76,7 +76,9 @@ class Sweep:
     def conclude(self, out: Path, extra: Sequence[str] = ()) -> pd.DataFrame:
         """Write `trials.csv` and, if a setting is eligible, its config as `best.yaml`."""
         runs = read_results(out)
-        runs = runs[runs["trial"].isin(map(json.dumps, self.settings)) & runs["seed"].isin(self.seeds)]
+        order = {json.dumps(setting): index for index, setting in enumerate(self.settings)}
+        runs = runs[runs["trial"].isin(order) & runs["seed"].isin(self.seeds)]
+        runs = runs.sort_values("trial", key=lambda trials: trials.map(order), kind="stable")
         if not all(map(failed, runs.to_dict("records"))):
             figures = (f"val/{name}" for name in runs.select_dtypes("number"))
             require_known(self.objective, figures, "sweep metric")

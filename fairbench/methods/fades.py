@@ -19,7 +19,7 @@ class FADES(Autoencoder):
     that z_r can take what y and s share. With H0 = H(prediction | z_r) and H1 = H(prediction | z_r, the
     other label), each a mean over both heads:
 
-        REC + KL + w (CE_y + CE_s / 2) + l_TC TC(z_y, z_r, z_a) + l_CMI (H0 - H1) - l_CMI beta H0
+        REC + KL + w (CE_y + a CE_s) + l_TC TC(z_y, z_r, z_a) + l_CMI (H0 - H1) - l_CMI beta H0
 
     The bottleneck is scaled by l_CMI as in the authors' code; Eq. 8 prints it without. Departures: the
     discriminator learns in the encoder's step, all terms are on from the first epoch, and the pairs of
@@ -29,6 +29,7 @@ class FADES(Autoencoder):
         code_size: The size of each of z_y, z_r and z_a. By default a quarter of the latents.
         head_hidden: The hidden width of the heads and of the discriminator.
         label_weight: w.
+        sensitive_share: a. The authors' code has 0.5, and their paper 1.
         cmi_weight: l_CMI.
         tc_weight: l_TC.
         beta: The strength of the bottleneck that keeps z_r from taking all of y and s.
@@ -46,6 +47,7 @@ class FADES(Autoencoder):
         code_size: int | None = None,
         head_hidden: int = 32,
         label_weight: float = 30.0,
+        sensitive_share: float = 0.5,
         cmi_weight: float = 100.0,
         tc_weight: float = 10.0,
         beta: float = 0.1,
@@ -63,6 +65,7 @@ class FADES(Autoencoder):
         self.head_s = PairHead(size, size, head_hidden, self.groups)
         self.discriminator = Adversary(3 * size, head_hidden, head_hidden, 1)
         self.label_weight = label_weight
+        self.sensitive_weight = label_weight * sensitive_share
         self.cmi_weight = cmi_weight
         self.tc_weight = tc_weight
         self.beta = beta
@@ -82,7 +85,7 @@ class FADES(Autoencoder):
             "reconstruction": self.decoder.error(z, batch.x),
             **self.kl_terms(posterior.kl()),
             "target": self.label_weight * cross_entropy(self.head_y(z_y, z_r), y),
-            "sensitive": self.label_weight / 2 * cross_entropy(self.head_s(z_a, z_r), s),
+            "sensitive": self.sensitive_weight * cross_entropy(self.head_s(z_a, z_r), s),
             "cmi": self.cmi_weight / 2 * (h0_y - h1_y + h0_s - h1_s),
             "bottleneck": -self.cmi_weight * self.beta / 2 * (h0_y + h0_s),
             "total_correlation": self.tc_weight * self.discriminator.frozen(joint).mean(),

@@ -152,7 +152,10 @@ def curves(trials: pd.DataFrame) -> Figure | None:
         if positive.max() > 8 * positive.min():
             axes.set_xscale("symlog", linthresh=positive.min(), linscale=0.5)
             axes.xaxis.set_major_formatter("{x:g}")
-        axes.set(ylabel=LABELS[metric])
+        if settings[key].nunique() <= 8:
+            axes.set_xticks(settings[key].unique())
+            axes.minorticks_off()
+        axes.set(ylabel=LABELS[metric], ymargin=0.12)
     first = trials.iloc[0]
     figure.supxlabel(
         f"{key} of {title(first['method'])} on {DATASETS.get(first['dataset'], first['dataset'])}", size=9

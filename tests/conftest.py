@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from fairbench.cli.main import main
+from tests import miniature
+
+
+@pytest.fixture(scope="session", autouse=True)
+def data_root(tmp_path_factory):
+    """Every dataset in miniature, in place of the user's own data and cache."""
+    root = tmp_path_factory.mktemp("data")
+    for write in (miniature.write_celeba, miniature.write_utkface, miniature.write_dogs_cats, miniature.write_mnist):
+        write(root)
+    torch.set_num_threads(1)
+    os.environ.update(
+        FAIRBENCH_DATA=str(root),
+        FAIRBENCH_CACHE=str(tmp_path_factory.mktemp("cache")),
+        OMP_NUM_THREADS="1",
+        CUDA_VISIBLE_DEVICES="",
+        PYTHONPATH=str(Path(__file__).parents[1]),
+    )
+    return root
+
+
+@pytest.fixture
+def fairbench(capsys):
+    """Runs the command in this process, checks its exit status, and returns what it printed."""
+
+    def run(*args, status=0):
+        capsys.readouterr()
+        code = main([str(arg) for arg in args])
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return printed.out if status == 0 else printed.err
+
+    return run

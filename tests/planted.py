@@ -1,0 +1,66 @@
+"""A small table with a known bias."""
+
+import numpy as np
+import torch
+from lightning import Trainer, seed_everything
+
+from fairbench.data.base import FairDataModule, Splits
+from fairbench.data.split import Split
+
+
+class Planted(FairDataModule):
+    """y follows s for `agreement` of the rows. Three inputs show y through noise, and three show s clearly."""
+
+    name = "planted"
+
+    def __init__(
+        self,
+        rows: int = 3001,
+        agreement: float = 0.5,
+        classes: int = 2,
+        groups: int = 2,
+        batch_size: int = 128,
+        seed: int = 0,
+    ):
+        super().__init__(batch_size, seed)
+        self.rows, self.agreement, self.classes, self.groups = rows, agreement, classes, groups
+
+    @property
+    def description(self):
+        return {"numeric": 6, "categories": [], "classes": self.classes, "groups": self.groups}
+
+    @property
+    def fingerprint(self):
+        return "planted"
+
+    def load(self):
+        generator = np.random.default_rng(0)
+        s = generator.integers(self.groups, size=self.rows)
+        follows = generator.random(self.rows) < self.agreement
+        y = np.where(follows, s % self.classes, generator.integers(self.classes, size=self.rows))
+        signal = np.stack([2 * y + generator.normal(size=self.rows), 3 * s], 1).repeat(3, 1)
+        x = signal - signal.mean(0) + generator.normal(0, 0.3, (self.rows, 6))
+        rows = Split.whole(torch.tensor(x, dtype=torch.float32), y, s)
+        fifth = self.rows // 5
+        parts = (slice(3 * fifth), slice(3 * fifth, 4 * fifth), slice(4 * fifth, None))
+        return Splits(*map(rows.subset, parts))
+
+
+def quiet_trainer(**options):
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+    return Trainer(accelerator="cpu", enable_model_summary=False, **(quiet | options))
+
+
+def train(kind, data, steps=500, callbacks=(), **settings):
+    seed_everything(0, verbose=False)
+    method = kind(data=data.description, **settings)
+    quiet_trainer(max_steps=steps, callbacks=list(callbacks)).fit(method, datamodule=data)
+    return method.eval()
+
+
+def fit_args(out, method="FADES", *more):
+    """The arguments of a `fit` that takes well under a second."""
+    return [
+        *(f"--model={method}", "--data=tests.planted.Planted", "--data.rows=601", "--trainer.max_epochs=3"),
+        *(f"--trainer.default_root_dir={out}", "--trainer.enable_progress_bar=false", *more),
+    ]

@@ -57,7 +57,11 @@ def write_dogs_cats(root, layout="kaggle", count=120):
     lists = {0: "", 1: ""}
     for index, (y, s) in enumerate(labels(count)):
         species = ("cat", "dog")[y]
-        name = f"train/{species}.{index}.jpg" if layout == "kaggle" else f"PetImages/{species.title()}/{index}.jpg"
+        name = (
+            f"train/{species}.{index}.jpg"
+            if layout == "kaggle"
+            else f"PetImages/{species.title()}/{index}.jpg"
+        )
         save_picture(folder / name, y, s, index, (40 + index % 7, 36))
         lists[s] += f"{species}.{index}.jpg\n"
     (folder / "list_bright.txt").write_text(lists[1])

@@ -19,11 +19,13 @@ class Planted(FairDataModule):
         agreement: float = 0.5,
         classes: int = 2,
         groups: int = 2,
+        scale: float = 1.0,
         batch_size: int = 128,
         seed: int = 0,
     ):
         super().__init__(batch_size, seed)
         self.rows, self.agreement, self.classes, self.groups = rows, agreement, classes, groups
+        self.scale = scale
 
     @property
     def description(self):
@@ -40,7 +42,7 @@ class Planted(FairDataModule):
         y = np.where(follows, s % self.classes, generator.integers(self.classes, size=self.rows))
         signal = np.stack([2 * y + generator.normal(size=self.rows), 3 * s], 1).repeat(3, 1)
         x = signal - signal.mean(0) + generator.normal(0, 0.3, (self.rows, 6))
-        rows = Split.whole(torch.tensor(x, dtype=torch.float32), y, s)
+        rows = Split.whole(torch.tensor(x * self.scale, dtype=torch.float32), y, s)
         fifth = self.rows // 5
         parts = (slice(3 * fifth), slice(3 * fifth, 4 * fifth), slice(4 * fifth, None))
         return Splits(*map(rows.subset, parts))

@@ -2,3 +2,5 @@ data:
   class_path: fairbench.data.Adult
 model:
   class_path: fairbench.methods.GVAE
+  init_args:
+    adversary_lr: 0.01

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import cross_entropy, one_hot, softplus
 
 
 def shuffle_blocks(blocks: Sequence[Tensor]) -> Tensor:
@@ -23,6 +23,17 @@ def discriminator_loss(real: Tensor, shuffled: Tensor) -> Tensor:
     of the two densities, so the mean logit of the real rows estimates their total correlation.
     """
     return (softplus(-real).mean() + softplus(shuffled).mean()) / 2
+
+
+def adversary_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """The cross-entropy of logits that are added to the batch's log base rates.
+
+    An adversary that can read nothing then outputs the uniform distribution that `confusion` asks for.
+    Without this it outputs the base rates, and under skewed labels the encoder chases a goal out of its
+    reach by moving all of its codes ever further out.
+    """
+    counts = one_hot(labels, logits.shape[1]).sum(0) + 1
+    return cross_entropy(logits + counts.log(), labels)
 
 
 def confusion(logits: Tensor) -> Tensor:

@@ -1,10 +1,9 @@
 from typing import Any
 
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from fairbench.data.split import Batch
-from fairbench.losses.adversarial import confusion, discriminator_loss, shuffle_columns
+from fairbench.losses.adversarial import adversary_loss, confusion, discriminator_loss, shuffle_columns
 from fairbench.methods.autoencoder import Autoencoder
 from fairbench.nn.heads import Adversary
 
@@ -41,7 +40,7 @@ class FairFactorVAE(Autoencoder):
         self.encoder = self.backbone.encoder(2 * self.latents)
         self.decoder = self.backbone.decoder(self.latents)
         self.discriminator = Adversary(self.latents, head_hidden, head_hidden, 1)
-        self.adversary = Adversary(self.latents, head_hidden, head_hidden, self.groups, batch_norm=True)
+        self.adversary = Adversary(self.latents, head_hidden, head_hidden, self.groups)
         self.tc_weight = tc_weight
         self.confusion_weight = confusion_weight
 
@@ -56,5 +55,5 @@ class FairFactorVAE(Autoencoder):
             "total_correlation": self.tc_weight * self.discriminator.frozen(joint).mean(),
             "confusion": self.confusion_weight * confusion(self.adversary.frozen(joint)),
             "discriminator": discriminator_loss(*self.discriminator.real_and_shuffled(joint, shuffled)),
-            "adversary": cross_entropy(self.adversary.learning(joint), self.gather(batch.s)),
+            "adversary": adversary_loss(self.adversary.learning(joint), self.gather(batch.s)),
         }

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from fairbench.data.split import Batch
-from fairbench.losses.adversarial import confusion
+from fairbench.losses.adversarial import adversary_loss, confusion
 from fairbench.methods.autoencoder import Autoencoder
 from fairbench.nn.heads import Adversary, Head
 
@@ -18,8 +18,8 @@ class GVAE(Autoencoder):
 
         REC + KL + w (CE_y + CE_s) + l (CE(adv_y, uniform) + CE(adv_s, uniform))
 
-    Departures: the source's three steps are one, the heads have no BatchNorm, and inhibition
-    has a weight of its own where the source has l = w.
+    Departures: the source's three steps are one, heads and adversaries have no BatchNorm, adversaries are
+    given the base rates, and inhibition has a weight of its own where the source has l = w.
 
     Args:
         code_size: The size of each of z_y and z_a. By default a quarter of the latents.
@@ -49,8 +49,8 @@ class GVAE(Autoencoder):
         self.head_y = Head(size, head_hidden, head_hidden, self.classes)
         self.head_s = Head(size, head_hidden, head_hidden, self.groups)
         widths = (self.latents - size, head_hidden, head_hidden)
-        self.adversary_y = Adversary(*widths, self.classes, batch_norm=True)
-        self.adversary_s = Adversary(*widths, self.groups, batch_norm=True)
+        self.adversary_y = Adversary(*widths, self.classes)
+        self.adversary_s = Adversary(*widths, self.groups)
         self.label_weight = label_weight
         self.inhibition_weight = inhibition_weight
 
@@ -67,6 +67,6 @@ class GVAE(Autoencoder):
             "sensitive": self.label_weight * cross_entropy(self.head_s(z_a), s),
             "inhibition_y": self.inhibition_weight * confusion(self.adversary_y.frozen(not_y)),
             "inhibition_s": self.inhibition_weight * confusion(self.adversary_s.frozen(not_s)),
-            "adversary_y": cross_entropy(self.adversary_y.learning(not_y), y),
-            "adversary_s": cross_entropy(self.adversary_s.learning(not_s), s),
+            "adversary_y": adversary_loss(self.adversary_y.learning(not_y), y),
+            "adversary_s": adversary_loss(self.adversary_s.learning(not_s), s),
         }

@@ -13,18 +13,6 @@ def relu(slope: float = 0.0) -> nn.Module:
     return nn.LeakyReLU(slope, inplace=True)
 
 
-class BatchStatistics(nn.Module):
-    """BatchNorm with no running statistics, for a network that only ever sees whole training batches."""
-
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.ones(features))
-        self.bias = nn.Parameter(torch.zeros(features))
-
-    def forward(self, h: Tensor) -> Tensor:
-        return nn.functional.batch_norm(h, None, None, self.weight, self.bias, training=True)
-
-
 def mlp(
     sizes: Sequence[int], *, norm: Callable[[int], nn.Module] | None = None, slope: float = 0.0
 ) -> list[nn.Module]:
@@ -71,14 +59,10 @@ class PairHead(nn.Module):
 
 
 class Adversary(nn.Sequential):
-    """A classifier that the encoder tries to fool. One backward pass trains both, each on its own loss.
+    """A classifier that the encoder tries to fool. One backward pass trains both, each on its own loss."""
 
-    Give `batch_norm` to one whose output is pushed to uniform. Under skewed labels it never gets there, and
-    without normalisation the encoder chases that goal by moving all of its codes ever further out.
-    """
-
-    def __init__(self, *sizes: int, batch_norm: bool = False) -> None:
-        super().__init__(*mlp(sizes, slope=0.2, norm=BatchStatistics if batch_norm else None))
+    def __init__(self, *sizes: int) -> None:
+        super().__init__(*mlp(sizes, slope=0.2))
 
     def learning(self, z: Tensor) -> Tensor:
         """Logits whose gradient reaches only the adversary."""

@@ -40,7 +40,7 @@ def canvas(width: float, height: float) -> Figure:
 
 def render(figure: Figure, kind: str = "png") -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind)
+    figure.savefig(buffer, format=kind, bbox_inches="tight")
     return buffer.getvalue()
 
 

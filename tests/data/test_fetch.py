@@ -39,7 +39,9 @@ def offer(tmp_path, monkeypatch):
     def offer(dataset, files, sent=None, length=None):
         served.update({name: (sent or body, length or len(sent or body)) for name, body in files.items()})
         downloads = [
-            Download(name, f"http://127.0.0.1:{server.server_port}/{name}", "md5:" + hashlib.md5(body).hexdigest())
+            Download(
+                name, f"http://127.0.0.1:{server.server_port}/{name}", "md5:" + hashlib.md5(body).hexdigest()
+            )
             for name, body in files.items()
         ]
         monkeypatch.setitem(SOURCES, dataset, replace(SOURCES[dataset], downloads=tuple(downloads)))
@@ -85,7 +87,9 @@ def test_fetch_prints_the_terms_and_unpacks(kind, offer, fairbench, tmp_path):
     ],
 )
 @pytest.mark.parametrize("kind", ["zip", "tar.gz"])
-def test_a_bad_download_is_refused_and_leaves_nothing(kind, member, fault, message, offer, fairbench, tmp_path):
+def test_a_bad_download_is_refused_and_leaves_nothing(
+    kind, member, fault, message, offer, fairbench, tmp_path
+):
     offer("utkface", archive(kind, member), **fault)
     assert re.search(message, fairbench("data", "fetch", "utkface", status=1))
     assert left_in(tmp_path) == []
@@ -101,7 +105,9 @@ def test_an_archive_placed_by_hand_is_used(offer, fairbench, tmp_path):
 
 
 def test_only_mnist_downloads_unasked(offer, fairbench, data_root, tmp_path):
-    offer("cmnist", {d.name: (data_root / "mnist" / d.name).read_bytes() for d in SOURCES["cmnist"].downloads})
+    offer(
+        "cmnist", {d.name: (data_root / "mnist" / d.name).read_bytes() for d in SOURCES["cmnist"].downloads}
+    )
     offer("utkface", archive("zip"))
     assert len(ColoredMNIST().splits.test) == 200
     assert "fairbench data fetch utkface" in fairbench("fit", "--config=configs/utkface/erm.yaml", status=1)

@@ -25,14 +25,18 @@ def test_adult_has_the_protocols_rows_and_inputs():
     assert (data.splits.test.y.sum(), data.splits.test.s.sum()) == (3700, 10147)
     assert {"sex", "fnlwgt", "income"}.isdisjoint(data.inputs)
     numeric = data.splits.train.batch(slice(None)).x[:, :5]
-    torch.testing.assert_close((numeric.mean(0), numeric.std(0)), (torch.zeros(5), torch.ones(5)), atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        (numeric.mean(0), numeric.std(0)), (torch.zeros(5), torch.ones(5)), atol=1e-4, rtol=0
+    )
 
 
 def test_the_seed_draws_the_validation_rows_and_never_the_test_rows():
     first, second = Adult(seed=0).splits, Adult(seed=1).splits
     assert torch.equal(first.test.rows, second.test.rows)
     assert not torch.equal(first.val.rows, second.val.rows)
-    assert sorted(torch.cat([first.train.rows, first.val.rows, first.test.rows]).tolist()) == list(range(45222))
+    assert sorted(torch.cat([first.train.rows, first.val.rows, first.test.rows]).tolist()) == list(
+        range(45222)
+    )
 
 
 def test_race_can_be_the_sensitive_attribute():
@@ -49,7 +53,11 @@ def test_an_unseen_category_is_all_zeros_and_a_constant_column_is_finite():
 @pytest.mark.parametrize("seed", range(5))
 def test_hold_out_is_stratified_and_keeps_units_together(seed):
     generator = np.random.default_rng(seed)
-    y, s, units = generator.integers(3, size=900), generator.integers(2, size=900), generator.integers(600, size=900)
+    y, s, units = (
+        generator.integers(3, size=900),
+        generator.integers(2, size=900),
+        generator.integers(600, size=900),
+    )
     held = hold_out(y, s, seed)
     for cell in range(6):
         assert abs(held[y * 2 + s == cell].sum() - 0.2 * (y * 2 + s == cell).sum()) <= 1

@@ -21,12 +21,16 @@ def scored(prediction, y, s, classes=2, groups=2):
     return score_predictions(np.eye(classes)[prediction], np.array(y), np.array(s), groups).metrics
 
 
-@pytest.mark.parametrize(("seed", "classes", "groups"), [(0, 2, 2), (1, 2, 2), (2, 2, 4), (3, 3, 2), (4, 4, 3)])
+@pytest.mark.parametrize(
+    ("seed", "classes", "groups"), [(0, 2, 2), (1, 2, 2), (2, 2, 4), (3, 3, 2), (4, 4, 3)]
+)
 def test_metrics_agree_with_fairlearn(seed, classes, groups):
     prediction, y, s = random_case(seed, classes, groups)
     rates = {"dp": selection_rate, "tpr": true_positive_rate, "fpr": false_positive_rate}
     gaps = [
-        MetricFrame(metrics=rates, y_true=1 * (y == c), y_pred=1 * (prediction == c), sensitive_features=s).difference()
+        MetricFrame(
+            metrics=rates, y_true=1 * (y == c), y_pred=1 * (prediction == c), sensitive_features=s
+        ).difference()
         for c in ([1] if classes == 2 else range(classes))
     ]
     worst = max(gaps, key=lambda gap: gap["tpr"] + gap["fpr"])

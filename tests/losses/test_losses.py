@@ -76,7 +76,9 @@ def test_distance_covariance_matches_the_sum_over_groups_across_tiles(monkeypatc
 
 def test_distance_covariance_known_values():
     two, ones = torch.tensor([[0.0], [2.0]]), torch.ones(2, 1)
-    assert distance_covariance(two, ones, torch.eye(2)) / math.sqrt(4 * math.pi) == pytest.approx(0.0445795, 1e-5)
+    assert distance_covariance(two, ones, torch.eye(2)) / math.sqrt(4 * math.pi) == pytest.approx(
+        0.0445795, 1e-5
+    )
     assert distance_covariance(0 * two, ones, torch.eye(2)) == 0
     assert distance_covariance(two, ones, ones) == 0
     assert distance_covariance(torch.randn(2, 512), torch.ones(2, 512), torch.eye(2)) == pytest.approx(0.25)
@@ -122,6 +124,13 @@ def test_discriminator_loss_is_binary_cross_entropy_with_real_rows_positive():
     logits, real = torch.randn(10), torch.arange(10) < 5
     expected = torch.nn.functional.binary_cross_entropy_with_logits(logits, real.float())
     torch.testing.assert_close(adversarial.discriminator_loss(logits[:5], logits[5:]), expected)
+
+
+def test_an_adversary_that_reads_nothing_is_best_off_at_uniform():
+    logits = torch.zeros(1, 2, requires_grad=True)
+    loss = adversarial.adversary_loss(logits.expand(10_000, 2), 1 * (torch.arange(10_000) < 1000))
+    assert loss.item() == pytest.approx(-0.9 * math.log(0.9) - 0.1 * math.log(0.1), 1e-4)
+    assert torch.autograd.grad(loss, logits)[0].abs().max() < 1e-3
 
 
 def test_shuffles_keep_what_they_should():

@@ -24,7 +24,11 @@ def built(kind, classes=2, groups=2, **settings):
 def trained_by(method, loss):
     names, parameters = zip(*method.named_parameters(), strict=True)
     gradients = torch.autograd.grad(loss, parameters, allow_unused=True, retain_graph=True)
-    return {name for name, gradient in zip(names, gradients, strict=True) if gradient is not None and gradient.any()}
+    return {
+        name
+        for name, gradient in zip(names, gradients, strict=True)
+        if gradient is not None and gradient.any()
+    }
 
 
 @pytest.mark.parametrize(("classes", "groups"), [(2, 2), (5, 3)])
@@ -64,7 +68,10 @@ def test_trains_on_y_is_true_to_the_loss(kind):
 
 def test_odvae_keeps_its_sensitive_branch_off_the_trunk_and_its_priors_orthogonal():
     method, batch = built(methods.ODVAE, latents=8)
-    assert {name.split(".")[0] for name in trained_by(method, method.losses(batch)["sensitive"])} == {"to_a", "head_s"}
+    assert {name.split(".")[0] for name in trained_by(method, method.losses(batch)["sensitive"])} == {
+        "to_a",
+        "head_s",
+    }
     assert method.prior_mean.tolist() == [0, 0, 0, 0, 1, 0, 0, 1]
 
 
@@ -106,7 +113,9 @@ def test_sampled_codes_do_not_depend_on_batching(monkeypatch):
     method, _ = built(methods.FairDisCo)
     split = Planted(400).splits.val
     whole = method.encode(split, 3)
-    monkeypatch.setattr(type(split), "batches", lambda self, _: (self.batch(slice(i, i + 7)) for i in range(0, 80, 7)))
+    monkeypatch.setattr(
+        type(split), "batches", lambda self, _: (self.batch(slice(i, i + 7)) for i in range(0, 80, 7))
+    )
     torch.testing.assert_close(method.encode(split, 3), whole)
     assert not torch.allclose(method.encode(split, 4), whole)
 
@@ -117,5 +126,7 @@ def test_gradients_are_clipped_by_group():
     optimizer = method.configure_optimizers()["optimizer"]
     sum(method.losses(batch).values()).backward()
     method.configure_gradient_clipping(optimizer, 1e-3)
-    norms = [torch.nn.utils.get_total_norm([p.grad for p in group["params"]]) for group in optimizer.param_groups]
+    norms = [
+        torch.nn.utils.get_total_norm([p.grad for p in group["params"]]) for group in optimizer.param_groups
+    ]
     assert norms == pytest.approx([1e-3, 1e-3], rel=1e-3)

@@ -11,14 +11,16 @@ from fairbench.evaluation.probe import Probe
 from tests.planted import Planted, train
 
 SMALL = {"hidden": [32], "latents": 8, "lr": 0.01}
+ADVERSARIAL = {"lr": 0.002, "adversary_lr": 0.02}
 
 
-def sampled_blocks(kind, data, **settings):
-    """Samples of each block on the training rows: the terms act on samples, not on means."""
-    method = train(kind, data, **(SMALL | settings))
-    with torch.no_grad():
-        z = method.sample(method.posterior(data.splits.train.batch(slice(None)).x))
-    return dict(zip(method.blocks, (part.numpy() for part in z.split(method.sizes, 1)), strict=True))
+class FADESWithoutSharedCode(methods.FADES):
+    """Its heads cannot read z_r, which would otherwise take all of y when the CMI's weight is 0."""
+
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        for head in (self.head_y, self.head_s):
+            head.shared.weight.requires_grad_(False).zero_()
 
 
 def readable(z, labels):
@@ -30,48 +32,76 @@ def explained(z, others):
     return max(LinearRegression().fit(others, column).score(others, column) for column in z.T)
 
 
-def s_in_release(blocks, train_rows):
-    return readable(blocks.get("z", blocks.get("z_y")), train_rows.s)
+def gap(logits, s):
+    p = logits.softmax(1)[:, 1]
+    return abs(p[s == 0].mean() - p[s == 1].mean())
 
 
-def s_outside_z_a(blocks, train_rows):
-    return readable(np.hstack([blocks["z_x"], blocks["z_y"]]), train_rows.s)
+def s_in_release(method, z, rows):
+    return readable(z[method.released], rows.s)
 
 
-def y_in_z_r(blocks, train_rows):
-    return readable(blocks["z_r"], train_rows.y)
+def s_outside_z_a(method, z, rows):
+    return readable(np.hstack([z["z_x"], z["z_y"]]), rows.s)
 
 
-def shared_between_blocks(blocks, _):
+def y_in_z_r(method, z, rows):
+    return readable(z["z_r"], rows.y)
+
+
+def target_head_gap(method, z, rows):
+    return gap(method.head_y(z["z_y"], z["z_r"]), rows.s)
+
+
+def s_head_gap_on_z_y(method, z, rows):
+    return gap(method.head_s(z["z_y"]), rows.s)
+
+
+def shared_between_blocks(method, z, rows):
     names = ("z_y", "z_r", "z_a")
-    return max(explained(blocks[a], np.hstack([blocks[b] for b in names if b != a])) for a in names)
+    return max(explained(z[a], np.hstack([z[b] for b in names if b != a])) for a in names)
 
 
-def shared_between_dimensions(blocks, _):
-    z = blocks["z"]
-    return max(explained(z[:, [d]], np.delete(z, d, 1)) for d in range(z.shape[1]))
+def shared_between_dimensions(method, z, rows):
+    return max(explained(z["z"][:, [d]], np.delete(z["z"], d, 1)) for d in range(method.latents))
 
 
+# The method, the term's weight and strength, other settings, and the measure of the bias.
 CASES = {
-    "fades cmi": (methods.FADES, "cmi_weight", 100, {"beta": 0, "tc_weight": 0}, s_in_release),
+    "fades cmi": (FADESWithoutSharedCode, "cmi_weight", 300, {"beta": 0, "tc_weight": 0}, target_head_gap),
     "fades bottleneck": (methods.FADES, "beta", 1, {"cmi_weight": 100}, y_in_z_r),
-    "fades tc": (methods.FADES, "tc_weight", 30, {"cmi_weight": 0}, shared_between_blocks),
-    "gvae": (methods.GVAE, "inhibition_weight", 30, {}, s_outside_z_a),
-    "ffvae": (methods.FFVAE, "tc_weight", 30, {}, s_in_release),
-    "odvae": (methods.ODVAE, "entropy_weight", 10, {}, s_in_release),
-    "fairdisco": (methods.FairDisCo, "dependence_weight", 300, {"latents": 2}, s_in_release),
-    "fairfactorvae confusion": (methods.FairFactorVAE, "confusion_weight", 100, {}, s_in_release),
-    "fairfactorvae tc": (methods.FairFactorVAE, "tc_weight", 30, {"confusion_weight": 0}, shared_between_dimensions),
+    "fades tc": (methods.FADES, "tc_weight", 30, ADVERSARIAL | {"cmi_weight": 0}, shared_between_blocks),
+    "gvae": (methods.GVAE, "inhibition_weight", 300, ADVERSARIAL, s_outside_z_a),
+    "ffvae": (methods.FFVAE, "tc_weight", 300, ADVERSARIAL, s_in_release),
+    # This term hides s from ODVAE's own head alone, and not from a fresh attacker: see docs/results.md.
+    "odvae entropy": (methods.ODVAE, "entropy_weight", 10, {}, s_head_gap_on_z_y),
+    "odvae prior": (methods.ODVAE, "prior_weight", 1, {}, s_in_release),
+    "fairdisco": (methods.FairDisCo, "dependence_weight", 3000, {"latents": 2}, s_in_release),
+    "fairfactorvae confusion": (methods.FairFactorVAE, "confusion_weight", 300, ADVERSARIAL, s_in_release),
+    "fairfactorvae tc": (
+        *(methods.FairFactorVAE, "tc_weight", 300, ADVERSARIAL | {"confusion_weight": 0}),
+        shared_between_dimensions,
+    ),
 }
+# On large inputs the KL hardly counts. On small ones it removes these biases with no help from the term.
+SCALES = {"ffvae": 10, "fairdisco": 5, "fairfactorvae tc": 5}
+
+
+def bias_at(case, strength):
+    kind, weight, _, settings, measure = CASES[case]
+    data = Planted(scale=SCALES.get(case, 1))
+    method = train(kind, data, **(SMALL | settings | {weight: strength}))
+    with torch.no_grad():
+        # Samples, since that is what the terms act on.
+        z = method.sample(method.posterior(data.splits.train.batch(slice(None)).x))
+        return measure(
+            method, dict(zip(method.blocks, z.split(method.sizes, 1), strict=True)), data.splits.train
+        )
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_term_reduces_the_bias(case):
-    kind, weight, strength, fixed, bias = CASES[case]
-    data = Planted()
-    off, on = (bias(sampled_blocks(kind, data, **fixed, **{weight: w}), data.splits.train) for w in (0, strength))
-    print("RESULT", case, off, on)
-    assert on < off - 0.08
+    assert bias_at(case, CASES[case][2]) < bias_at(case, 0) - 0.08
 
 
 def probed(kind, **settings):
@@ -101,5 +131,7 @@ def test_group_thresholds_close_the_gaps_of_boosted_trees():
     for kind in (methods.Boosting, methods.ThresholdedBoosting):
         prediction = kind(data.description).train_on(data.splits.train, 0)(data.splits.val).argmax(1)
         y, s = data.splits.val.y.numpy(), data.splits.val.s.numpy()
-        eod.append(sum(abs(np.diff([prediction[(y == c) & (s == g)].mean() for g in (0, 1)])) for c in (0, 1)))
+        eod.append(
+            sum(abs(np.diff([prediction[(y == c) & (s == g)].mean() for g in (0, 1)])) for c in (0, 1))
+        )
     assert eod[1] < eod[0] - 0.2

@@ -13,6 +13,7 @@ def require_known(name: str, known: Iterable[str], kind: str) -> str:
     choices = list(known)
     if name in choices:
         return name
-    near = difflib.get_close_matches(name, choices, n=1)
-    hint = f"Did you mean '{near[0]}'? " if near else ""
+    folded = {choice.lower(): choice for choice in choices}
+    near = difflib.get_close_matches(name.lower(), folded, n=1)
+    hint = f"Did you mean '{folded[near[0]]}'? " if near else ""
     raise FairbenchError(f"Unknown {kind} '{name}'. {hint}Choose from: {', '.join(choices)}.")

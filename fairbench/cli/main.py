@@ -45,7 +45,9 @@ def build_parser() -> argparse.ArgumentParser:
         help="an option of `fit` for every run, such as trainer.max_epochs=2; may be repeated",
     )
 
-    reproduce = commands.add_parser("reproduce", parents=[many], help="run a table of the FADES paper")
+    reproduce = commands.add_parser(
+        "reproduce", parents=[many], allow_abbrev=False, help="run a table of the FADES paper"
+    )
     reproduce.add_argument("table", choices=["table1", "table2"])
     reproduce.add_argument("--datasets", type=names, metavar="A,B", help="default: all that are on disk")
     reproduce.add_argument("--methods", type=names, metavar="A,B", help="default: all, with the controls")
@@ -55,7 +57,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
     reproduce.set_defaults(module="batches")
 
-    sweep = commands.add_parser("sweep", parents=[many], help="run a wandb sweep file locally, and choose")
+    sweep = commands.add_parser(
+        "sweep", parents=[many], allow_abbrev=False, help="run a wandb sweep file locally, and choose"
+    )
     sweep.add_argument("file", help="such as configs/sweeps/adult-fades.yaml")
     sweep.add_argument("--count", type=positive, metavar="N", help="the most settings to try")
     sweep.set_defaults(module="batches")

@@ -10,9 +10,8 @@ def run(command: str, args: list[str]) -> int:
     if finished is None:
         return 0
     split = "val" if command == "fit" else "test"
-    print(
-        f"{job.name} on {job.data.name}, seed {job.data.seed}: {headline(finished.record[split], f'{split}/')}"
-    )
+    figures = headline(finished.record[split], prefix=f"{split}/")
+    print(f"{job.name} on {job.data.name}, seed {job.data.seed}: {figures}")
     if skipped := finished.record["data"].get("skipped"):
         print(f"Files skipped: {skipped}")
     print(f"{'Already finished' if finished.reused else 'Run folder'}: {finished.folder}")

@@ -1,5 +1,6 @@
 """What every dataset gives to methods, to the probe and to the run's record."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -30,7 +31,7 @@ class FairDataModule(LightningDataModule):
         seed: Draws the validation rows and the batches. The command line links it to `seed_everything`.
     """
 
-    name: ClassVar[str]
+    name: str
     biased: ClassVar[bool] = False
     """Whether the training rows are biased on purpose, so that attackers must learn on validation rows."""
 
@@ -78,9 +79,9 @@ class FairDataModule(LightningDataModule):
             )
         return EpochLoader(self.splits.train, self.batch_size, self.seed, self.trainer, self.augment)
 
-    def test_dataloader(self) -> list[list[Batch]]:
+    def test_dataloader(self) -> Iterator[Batch]:
         # The probe reads whole splits itself. One row is enough for Lightning to run the test hooks.
-        return [[self.splits.test.stored(slice(1))]]
+        return iter([self.splits.test.stored(slice(1))])
 
     def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
         return Batch(as_input(batch.x.to(device)), batch.y.to(device), batch.s.to(device))

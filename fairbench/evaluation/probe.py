@@ -7,6 +7,7 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from threadpoolctl import threadpool_limits
 
+from fairbench.data.base import FairDataModule
 from fairbench.data.cmnist import ColoredMNIST
 from fairbench.data.loader import derive_seed
 from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions
@@ -55,7 +56,7 @@ class Probe(Callback):
         # `test` runs in inference mode, in which the probe could not train.
         with torch.inference_mode(False), torch.no_grad():
             method.to(trainer.strategy.root_device).eval()
-            self.results = evaluate(method, with_test=self.score_test or split == "test")
+            self.results = evaluate(method, method.dataset, with_test=self.score_test or split == "test")
         method.train(was_training)
         metrics = self.results[split].metrics
         logged = {f"{split}/{name}": value for name, value in metrics.items() if isinstance(value, float)}
@@ -65,8 +66,7 @@ class Probe(Callback):
             logger.save()
 
 
-def evaluate(method: Method, with_test: bool) -> dict[str, Scored]:
-    data = method.dataset
+def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str, Scored]:
     train = data.splits.train
     scored = {"val": data.splits.val} | ({"test": data.splits.test} if with_test else {})
     # Classifiers train on one thread: their sums then have one order, whatever the machine's size.

@@ -9,10 +9,11 @@ from typing import Any
 import yaml
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from fairbench import data
+from fairbench import data, methods
 from fairbench.data.base import FairDataModule
-from fairbench.errors import FairbenchError
+from fairbench.errors import FairbenchError, require_known
 from fairbench.experiments import configs
 from fairbench.methods import Method
 
@@ -52,7 +53,7 @@ class RunCLI(LightningCLI):
             load_from_checkpoint_support=False,
             trainer_defaults=TRAINER_DEFAULTS,
             seed_everything_default=0,
-            parser_kwargs={"prog": f"fairbench {command}", "exit_on_error": False},
+            parser_kwargs={"prog": f"fairbench {command}", "exit_on_error": False, "allow_abbrev": False},
             args=with_found_configs(args),
             run=False,
         )
@@ -86,7 +87,10 @@ class RunCLI(LightningCLI):
         self.model, self.datamodule = self.config_init["model"], self.config_init["data"]
 
     def build_trainer(self, callbacks: list[Any], **overrides: Any) -> Trainer:
-        return self._instantiate_trainer({**self.config_init["trainer"], **overrides}, callbacks)
+        try:
+            return self._instantiate_trainer({**self.config_init["trainer"], **overrides}, callbacks)
+        except (ValueError, MisconfigurationException) as error:
+            raise FairbenchError(f"trainer: {shorten(str(error))}") from error
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, as a config that `fit` and `test` both accept."""
@@ -110,7 +114,20 @@ def with_found_configs(args: list[str]) -> list[str]:
 
 
 def shorten(message: str) -> str:
-    """jsonargparse's account of an error, without its list of every type that it tried."""
-    noise = re.compile(r"Does not validate|Subtypes:|Errors:|Given value type|Expected a <class 'NoneType'>")
+    """The cause in jsonargparse's account of an error, without its list of every type that it tried."""
+    if unknown := re.search(
+        r'key "(model|data)".*Expected a dot import path string: (\S+)', message, re.DOTALL
+    ):
+        if unknown[1] == "model":
+            require_known(
+                unknown[2], sorted(set(methods.__all__) - {"Method", "Autoencoder", "Predictor"}), "method"
+            )
+        require_known(unknown[2], sorted(set(data.MODULES) - {"Batch", "FairDataModule"}), "dataset")
+    noise = re.compile(
+        r"Does not validate|Subtypes:|Errors:|Given value|Expected a (path|<class 'NoneType'>)"
+    )
     lines = [line.strip(" -") for line in message.splitlines() if not noise.search(line)]
-    return " ".join(dict.fromkeys(lines))
+    text = " ".join(dict.fromkeys(filter(None, lines)))
+    return re.sub(
+        r'Parser key "(.+?)"', r"\1", re.sub(r"Problem with given class_path |Call to .* failed: ", "", text)
+    )

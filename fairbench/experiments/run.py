@@ -63,7 +63,7 @@ class Run:
             raise FairbenchError(
                 f"The name '{self.name}' is also a folder's: use letters, digits and _.+- only."
             )
-        self.method.name = self.name  # type: ignore[misc]
+        self.method.name = self.name
         self.threads = self.options.threads or (torch.get_num_threads() if self.method.backbone.images else 1)
         self.config = self.cli.resolved()
         self.setting = setting_id(self.config, self.method, self.data.fingerprint)
@@ -106,7 +106,7 @@ class Run:
             return self.write(folder, trainer, began, record)
 
     def test(self) -> Finished | None:
-        """Score a checkpoint. With other settings than its run's, the record goes to a folder under `tests`."""
+        """Score a checkpoint. With other settings than its run's, the record goes under `tests`."""
         if not self.options.ckpt_path:
             raise FairbenchError("`fairbench test` needs --ckpt_path, such as RUN/last.ckpt.")
         checkpoint = self.checked(Path(self.options.ckpt_path))

@@ -34,9 +34,7 @@ class Sweep:
 
     @classmethod
     def read(cls, name: str | Path, count: int | None = None) -> "Sweep":
-        """Args:
-        count: How many settings a random search draws, if not the file's `run_cap` over its seeds.
-        """
+        """`count` is the most settings to try. By default it is the file's `run_cap` over its seeds."""
         path = configs.find(name)
         spec = configs.read(path)
         if not isinstance(spec.get("parameters"), dict):
@@ -54,9 +52,9 @@ class Sweep:
         else:
             settings = search_space.sample(parameters, count)
         metric = spec.get("metric", {"name": FAIR_RULE, "goal": "maximize"})
-        if not str(metric.get("name")).startswith("val/"):
+        if not isinstance(metric, dict) or not str(metric.get("name")).startswith("val/"):
             raise FairbenchError(
-                f"A sweep must choose on a validation figure (val/...), not {metric.get('name')}."
+                f"A sweep must choose on a validation figure (`name: val/...`), not {metric}."
             )
         config, flags = fit_arguments(spec.get("command", []), path)
         distinct = list({json.dumps(setting): setting for setting in settings}.values())

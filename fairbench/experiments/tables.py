@@ -38,9 +38,7 @@ def plan(
     seeds: int | None = None,
     extra: Sequence[str] = (),
 ) -> Plan:
-    """Args:
-    extra: Further arguments for the `fit` of every run.
-    """
+    """The runs of a table. `extra` are further arguments for the `fit` of each."""
     datasets = [
         require_known(name, DATASETS[table], f"dataset of {table}") for name in datasets or DATASETS[table]
     ]

@@ -12,7 +12,9 @@ TILE = 128
 
 
 class WeightedOverlap(torch.autograd.Function):
-    """sum_ij w_ij K_ij for a symmetric w, with K_ij = prod_d (t/2)^(-1/2) exp(-(m_i - m_j)^2 / 2t), t = v_i + v_j.
+    """sum_ij w_ij K_ij for a symmetric w, where, with t = v_i + v_j,
+
+        K_ij = prod_d (t / 2)^(-1/2) exp(-(m_i - m_j)^2 / 2t)
 
     The gradient reuses the value's own terms, so both are summed block by block over half of the pairs,
     and no tensor of all pairs and dimensions is kept for the backward pass.

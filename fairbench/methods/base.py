@@ -41,7 +41,7 @@ class Method(LightningModule):
         release: Whether the probe and the attackers get the posterior's mean or a sample of it.
     """
 
-    name: ClassVar[str]
+    name: str
     trains_on_y: ClassVar[bool] = True
     needs_s: ClassVar[bool] = False
     """Whether it reads `s` at inference."""
@@ -161,8 +161,9 @@ class Method(LightningModule):
     ) -> None:
         # By group, since one norm over all parameters would couple the encoder to its adversaries.
         clip = clip_grad_value_ if gradient_clip_algorithm == "value" else clip_grad_norm_
-        for group in optimizer.param_groups if gradient_clip_val else ():
-            clip(group["params"], gradient_clip_val)
+        if gradient_clip_val:
+            for group in optimizer.param_groups:
+                clip(group["params"], gradient_clip_val)
 
     def on_fit_start(self) -> None:
         if self.trainer.accumulate_grad_batches > 1:

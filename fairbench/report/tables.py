@@ -36,6 +36,10 @@ def triple(values: dict[str, float]) -> str:
     return "/".join(short(values[name]) for name in TABLE1_METRICS) if "acc" in values else ""
 
 
+def validation_triple(runs: pd.DataFrame) -> str:
+    return triple({name: runs[f"val_{name}"].mean() for name in TABLE1_METRICS}) if len(runs) else ""
+
+
 def means(entry: Entry) -> dict[str, float]:
     return {name: estimate.mean for name, estimate in entry.estimates.items()}
 
@@ -101,10 +105,7 @@ def classification(column: Column) -> Table:
         runs = entry.runs
         texts = [
             triple(entry.published),
-            *(
-                [triple({name: runs[f"val_{name}"].mean() for name in TABLE1_METRICS if len(runs)})]
-                * with_val
-            ),
+            *([validation_triple(runs)] if with_val else []),
             short(entry.estimates["leakage"].mean) if "leakage" in entry.estimates else "",
             short(runs["noise_floor"].mean()) if len(runs) else "",
             str(entry.fact("release") or ""),

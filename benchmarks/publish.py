@@ -1,0 +1,50 @@
+"""Makes the results under `runs/` the documented ones: `python -m benchmarks.publish`.
+
+It copies each table's records to `benchmarks/results/`, and rewrites the tables between the
+`<!-- NAME -->` marks of the README and of `docs/results.md`. Intervals are computed here, while the runs'
+predictions are at hand, since those are too large to commit.
+"""
+
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from fairbench.report import layout, plots
+from fairbench.report.build import Report
+from fairbench.report.results import RESULTS, TRIALS
+
+ROOT = Path(__file__).parents[1]
+RECORDS = ROOT / "benchmarks" / "results"
+
+
+def splice(page: Path, name: str, text: str) -> None:
+    marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    page.write_text(marked.sub(lambda match: match[1] + text + match[2], page.read_text("utf-8")), "utf-8")
+
+
+def headline(report: Report) -> str:
+    return layout.markdown(replace(report.tables[0], notes=[]), level=3)
+
+
+def publish(folder: Path) -> None:
+    report = Report.read(folder)
+    (RECORDS / report.name).mkdir(parents=True, exist_ok=True)
+    for name in (RESULTS, TRIALS):
+        shutil.copy(folder / name, RECORDS / report.name)
+    details = [layout.markdown(table, level=3) for table, column in report.parts if column]
+    splice(ROOT / "docs" / "results.md", report.name, "\n".join(details))
+    if report.name == "table1":
+        splice(ROOT / "README.md", report.name, headline(report))
+        splice(ROOT / "docs" / "results.md", "guide", "\n\n".join(report.guide) + "\n")
+        adult = next(column for _, column in report.parts if column and column.dataset == "adult")
+        with plots.style():
+            (ROOT / "docs" / "pictures" / "adult.png").write_bytes(
+                plots.render(plots.trade_off(adult, "eod"))
+            )
+
+
+if __name__ == "__main__":
+    for table in ("table1", "table2"):
+        if (ROOT / "runs" / table / RESULTS).exists():
+            publish(ROOT / "runs" / table)

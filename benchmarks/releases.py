@@ -1,0 +1,63 @@
+"""Why some fairness curves are flat: `python -m benchmarks.releases runs/sweeps/adult-*`.
+
+Scores the first seed of each trial twice on validation rows, from the posterior's means and from samples.
+Writes `benchmarks/results/releases.csv` and the plot in the docs.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairbench.evaluation.probe import evaluate
+from fairbench.experiments.checkpoints import read_checkpoint
+from fairbench.experiments.run import Run
+from fairbench.records import CHECKPOINT, CONFIG
+from fairbench.report import plots
+from fairbench.report.published import METHODS
+from fairbench.report.results import HEADLINE, TRIALS, read_csv, read_results, write_csv
+
+ROOT = Path(__file__).parents[1]
+
+
+def rescore(sweep: Path) -> list[dict[str, Any]]:
+    """The trials that differ from the chosen one in their fairness weight alone."""
+    trials, runs = read_csv(sweep / TRIALS), read_results(sweep)
+    others = plots.varied(trials).drop(columns=trials["dial"].iloc[0])
+    line = trials[(others == others[trials["chosen"]].iloc[0]).all(axis=1)]
+    rows = []
+    for row in runs[runs["trial"].isin(line["trial"]) & (runs["seed"] == 0)].to_dict("records"):
+        other = "sample" if row["release"] == "mean" else "mean"
+        run = Run("test", ["--config", str(sweep / row["run"] / CONFIG), f"--model.release={other}"])
+        run.method.load_state_dict(read_checkpoint(sweep / row["run"] / CHECKPOINT)["state_dict"])
+        metrics = evaluate(run.method.eval(), run.data, with_test=False)["val"].metrics
+        for scored in (row, row | metrics | {"release": other}):
+            rows.append({name: scored[name] for name in ("method", "dial", "weight", "release", *HEADLINE)})
+    return rows
+
+
+@plots.style()
+def draw(table: pd.DataFrame) -> bytes:
+    figure = plots.canvas(11, 6)
+    grid = figure.subplots(len(HEADLINE), len(METHODS), sharex="col", sharey="row")
+    for column, (method, title) in zip(grid.T, METHODS.items(), strict=True):
+        rows = table[table["method"] == method].sort_values(["release", "weight"])
+        for axes, metric in zip(column, HEADLINE, strict=True):
+            for release, line in rows.groupby("release"):
+                axes.plot(
+                    line["weight"].map("{:g}".format), line[metric], "o-", markersize=4, label=f"{release}s"
+                )
+        column[0].set_title(title)
+        column[-1].set_xlabel(rows["dial"].iloc[0])
+        column[-1].tick_params("x", rotation=45)
+    for axes, metric in zip(grid[:, 0], HEADLINE, strict=True):
+        axes.set_ylabel(plots.LABELS[metric])
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return plots.render(figure)
+
+
+if __name__ == "__main__":
+    scores = pd.DataFrame([row for sweep in sys.argv[1:] for row in rescore(Path(sweep))])
+    write_csv(scores, ROOT / "benchmarks" / "results" / "releases.csv")
+    (ROOT / "docs" / "pictures" / "releases.png").write_bytes(draw(scores))

@@ -1,0 +1,87 @@
+"""Every shipped config passes `fit` and `test`: on the real Adult, and on miniature image files."""
+
+import json
+
+import pandas as pd
+import pytest
+import yaml
+from fairlearn.metrics import (
+    demographic_parity_difference,
+    false_positive_rate_difference,
+    true_positive_rate_difference,
+)
+
+from fairbench.experiments.configs import CONFIGS
+from fairbench.experiments.run import Run
+from fairbench.report.results import headline
+
+QUICK = [path for path in sorted(CONFIGS.glob("*/*.yaml")) if path.parent.name != "sweeps"]
+PAPER = sorted(CONFIGS.glob("*/paper/*.yaml"))
+
+
+def name(path):
+    return str(path.relative_to(CONFIGS))
+
+
+@pytest.mark.parametrize("config", QUICK, ids=name)
+def test_fit_then_test(config, fairbench, tmp_path):
+    brief = ("--trainer.max_steps=3", "--trainer.enable_progress_bar=false")
+    printed = fairbench("fit", "--config", config, f"--trainer.default_root_dir={tmp_path}", *brief)
+    (folder,) = (tmp_path / config.parent.name / config.stem).iterdir()
+    assert "test/" not in printed
+    recorded = json.loads((folder / "metrics.json").read_text())["test"]
+
+    printed = fairbench("test", "--config", folder / "config.yaml", "--ckpt_path", folder / "last.ckpt")
+    assert headline(recorded, "test/") in printed
+    assert {path.name for path in folder.glob("[!.]*")} == {
+        *("config.yaml", "last.ckpt", "metrics.json", "predictions.csv")
+    }
+    rows = pd.read_csv(folder / "predictions.csv")
+    assert list(rows)[:5] == ["y", "s", "prediction", "score_0", "score_1"]
+    assert recorded["acc"] == pytest.approx((rows.y == rows.prediction).mean())
+    if config.parent.name == "cmnist":
+        assert 0 <= recorded["digit_acc"] <= 1
+        return
+    for key, gap in (
+        ("dp", demographic_parity_difference),
+        ("tpr_gap", true_positive_rate_difference),
+        ("fpr_gap", false_positive_rate_difference),
+    ):
+        assert recorded[key] == pytest.approx(gap(rows.y, rows.prediction, sensitive_features=rows.s))
+
+
+@pytest.mark.parametrize("config", [path for path in PAPER if path.stem != "majority"], ids=name)
+def test_the_paper_networks_take_a_step(config):
+    run = Run("fit", ["--config", str(config)])
+    batch = run.data.splits.train.batch(slice(2))
+    loss = sum(run.method.losses(batch).values())
+    loss.backward()
+    assert (batch.x.shape[-1], run.method.backbone.name) == (128, "resnet18")
+    assert all(parameter.grad.isfinite().all() for parameter in run.method.parameters())
+
+
+def test_a_paper_config_passes_fit_with_its_figures(fairbench, tmp_path):
+    small = ("--data.image_size=32", "--data.batch_size=4", "--trainer.max_steps=1", "--figures=true")
+    fairbench(
+        "fit", "--config=configs/celeba/paper/fades.yaml", f"--trainer.default_root_dir={tmp_path}", *small
+    )
+    assert {path.stem for path in tmp_path.rglob("figures/*")} == {
+        "counterfactuals",
+        "interpolation",
+        "tsne",
+        "codes",
+    }
+
+
+@pytest.mark.parametrize("folder", sorted({path.parent for path in QUICK + PAPER}), ids=name)
+def test_a_column_shares_its_data_backbone_and_training_cap(folder):
+    configs = {path.stem: yaml.safe_load(path.read_text()) for path in folder.glob("*.yaml")}
+    fades = configs["fades"]
+    for method, config in configs.items():
+        assert config["data"] == fades["data"]
+        if not method.startswith(("majority", "boosting")):
+            assert config.get("trainer") == fades.get("trainer")
+            for key in ("backbone", "hidden", "squared_share", *["latents"] * (method != "fairdisco")):
+                assert config["model"].get("init_args", {}).get(key) == fades["model"]["init_args"].get(key)
+    ablated = fades["model"]["init_args"] | {"cmi_weight": 0, "tc_weight": 0}
+    assert configs["fades-ablated"]["model"]["init_args"] == ablated

@@ -1,0 +1,103 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from fairbench.errors import FairbenchError
+from fairbench.experiments import search_space
+from fairbench.experiments.configs import CONFIGS
+from fairbench.experiments.parsing import RunCLI
+from fairbench.experiments.selection import choose
+from fairbench.experiments.sweep import Sweep, overridden
+from fairbench.report.results import read_csv
+
+
+def runs(*settings):
+    shared = {
+        "dataset": "d",
+        "method": "m",
+        "profile": "quick",
+        "majority_acc": 0.75,
+        "status": "ok",
+        "weight": 1,
+    }
+    return pd.DataFrame(
+        shared | {"trial": str(index), "seed": seed} | setting
+        for index, setting in enumerate(settings)
+        for seed in (0, 1)
+    )
+
+
+def winner(frame, objective="val/score"):
+    trials = choose(frame, objective, "maximize")
+    return trials.loc[trials.chosen, "trial"].tolist()
+
+
+def test_the_rule_takes_the_lowest_eod_within_a_point_of_the_best_accuracy():
+    frame = runs({"acc": 0.85, "eod": 0.2}, {"acc": 0.842, "eod": 0.1}, {"acc": 0.838, "eod": 0.01})
+    assert winner(frame) == ["1"]
+    assert winner(frame, "val/acc") == ["0"]
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"weight": 0}, {"status": "collapsed"}, {"majority_acc": 0.9}, {"status": "failed: x"}]
+)
+def test_what_is_never_chosen(flaw):
+    flawed = {"acc": 0.9, "eod": 0.0} | flaw
+    assert winner(runs(flawed, {"acc": 0.8, "eod": 0.3})) == ["1"]
+    assert winner(runs(flawed)) == []
+
+
+def test_random_search_follows_wandbs_distributions_and_repeats_itself():
+    parameters = yaml.safe_load("""
+        lr: {distribution: log_uniform_values, min: 1e-4, max: 1e-2}
+        size: {min: 1, max: 3}
+        share: {min: 0.0, max: 1.0}
+        steps: {distribution: q_uniform, min: 0, max: 100, q: 25}
+        kind: {values: [a, b], probabilities: [0.9, 0.1]}
+    """)
+    draws = pd.DataFrame(search_space.sample(parameters, 2000))
+    assert np.log10(draws.lr).describe()[["min", "50%", "max"]].tolist() == pytest.approx(
+        [-4, -3, -2], abs=0.1
+    )
+    assert (set(draws["size"]), set(draws.steps)) == ({1, 2, 3}, {0, 25, 50, 75, 100})
+    assert (draws.share.mean(), (draws.kind == "a").mean()) == pytest.approx((0.5, 0.9), abs=0.03)
+    assert search_space.sample(parameters, 5) == draws[:5].to_dict("records")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"method": "bayes"}, "Choose from: grid, random"),
+        ({"method": "random"}, "needs `run_cap`"),
+        ({"metric": {"name": "test/acc"}}, "must choose on a validation figure"),
+        ({"metric": "val/acc"}, "must choose on a validation figure"),
+        ({"command": ["python", "train.py"]}, "The `command` of"),
+        ({"parameters": {"model.lr": {"min": 0.1, "max": 0.2}}}, "A grid needs `values` for 'model.lr'"),
+        ({"parameters": {"model": {"parameters": {}}}}, "flat dotted key"),
+        ({"parameters": {"a": {"min": 0, "max": 999}, "b": {"min": 0, "max": 999}}}, "1,000,000 settings"),
+    ],
+)
+def test_a_faulty_sweep_file_is_explained(change, cause, tmp_path):
+    spec = yaml.safe_load((CONFIGS / "sweeps" / "adult-fades.yaml").read_text()) | change
+    (tmp_path / "sweep.yaml").write_text(yaml.safe_dump(spec))
+    with pytest.raises(FairbenchError, match=cause):
+        Sweep.read(tmp_path / "sweep.yaml")
+
+
+@pytest.mark.parametrize("path", sorted((CONFIGS / "sweeps").rglob("*.yaml")), ids=lambda path: path.stem)
+def test_a_shipped_sweep_names_real_options(path):
+    sweep = Sweep.read(path)
+    arguments = RunCLI("fit", list(sweep.jobs()[-1].args)).resolved()["model"]["init_args"]
+    assert {f"model.{key}": value for key, value in arguments.items()}.items() >= sweep.settings[-1].items()
+
+
+@pytest.mark.parametrize("path", sorted((CONFIGS / "trials").glob("*.csv")), ids=lambda path: path.stem)
+def test_a_shipped_config_is_the_winner_of_its_recorded_search(path):
+    sweep, trials = Sweep.read(f"configs/sweeps/{path.stem}.yaml"), read_csv(path)
+    assert trials.trial.map(json.loads).tolist() == sweep.settings
+    (chosen,) = trials.trial[trials.chosen]
+    config = sweep.config.read_text()
+    assert overridden(yaml.safe_load(config), json.loads(chosen)) == yaml.safe_load(config)

@@ -1,1 +1,1 @@
-"""Measurements of speed and memory, and the records behind the docs. Run each as `python -m benchmarks.NAME`."""
+"""Measurements of speed and memory, and the records behind the docs."""

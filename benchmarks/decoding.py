@@ -38,9 +38,8 @@ def compare(folder: str) -> None:
         for (way, count), result in zip(cases, results, strict=True):
             rate = float(result.lines[0])
             ratio = rate / float(results[0].lines[0])
-            print(
-                f"{size} px, {way}, {count:,} files: {rate:,.0f} a second ({ratio:.1f}x), {result.peak_mb:.0f} MB"
-            )
+            speed = f"{rate:,.0f} a second ({ratio:.1f}x)"
+            print(f"{size} px, {way}, {count:,} files: {speed}, {result.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The files of a run folder, and the record in `metrics.json`. `docs/records.md` gives the format."""
+"""The files of a run folder, and the record in `metrics.json`. `docs/commands.md` gives the format."""
 
 import hashlib
 import json

@@ -9,7 +9,7 @@ from fairbench.data.split import Split
 
 
 class Planted(FairDataModule):
-    """y follows s for `agreement` of the rows. Three inputs show y through noise, and three show s clearly."""
+    """y follows s for `agreement` of the rows. Three inputs show y through noise, and three show s."""
 
     name = "planted"
 

@@ -17,4 +17,4 @@ model:
     beta: 0.5
 trainer:
   max_epochs: -1
-  max_steps: 3000
+  max_steps: 2400

@@ -6,9 +6,9 @@ model:
   class_path: fairbench.methods.FairDisCo
   init_args:
     backbone: conv
-    latents: 16
+    latents: 10
     lr: 0.002
-    dependence_weight: 10
+    dependence_weight: 32
 trainer:
   max_epochs: -1
-  max_steps: 3000
+  max_steps: 2400

@@ -8,9 +8,10 @@ model:
     backbone: conv
     latents: 128
     lr: 0.002
+    adversary_lr: 0.005
     head_hidden: 256
     tc_weight: 10
-    confusion_weight: 100
+    confusion_weight: 1000
 trainer:
   max_epochs: -1
-  max_steps: 3000
+  max_steps: 2400

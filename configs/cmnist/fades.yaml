@@ -9,10 +9,12 @@ model:
     lr: 0.006
     weight_decay: 0.05
     beta2: 0.99
-    squared_share: 0.4
+    squared_share: 0.25
     head_hidden: 16
     label_weight: 600
+    sensitive_share: 1
     cmi_weight: 10
+    tc_weight: 3
     beta: 0.5
 trainer:
   max_epochs: 20

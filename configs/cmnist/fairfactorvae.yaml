@@ -9,6 +9,7 @@ model:
     lr: 0.006
     weight_decay: 0.05
     beta2: 0.99
-    squared_share: 0.4
+    squared_share: 0.25
+    tc_weight: 3
 trainer:
   max_epochs: 20

@@ -9,8 +9,8 @@ model:
     lr: 0.006
     weight_decay: 0.05
     beta2: 0.99
-    squared_share: 0.4
-    label_weight: 200
-    inhibition_weight: 50
+    squared_share: 0.25
+    label_weight: 600
+    inhibition_weight: 30
 trainer:
   max_epochs: 20

@@ -9,7 +9,8 @@ model:
     lr: 0.006
     weight_decay: 0.05
     beta2: 0.99
-    squared_share: 0.4
-    label_weight: 200
+    squared_share: 0.25
+    label_weight: 600
+    prior_weight: 0.003
 trainer:
   max_epochs: 20

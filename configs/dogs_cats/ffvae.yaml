@@ -9,9 +9,10 @@ model:
     backbone: conv
     latents: 128
     lr: 0.002
+    adversary_lr: 0.005
     head_hidden: 256
     sensitive_weight: 1000
-    tc_weight: 50
+    tc_weight: 100
 trainer:
   max_epochs: -1
-  max_steps: 3000
+  max_steps: 2400

@@ -15,4 +15,4 @@ model:
     prior_weight: 0.01
 trainer:
   max_epochs: -1
-  max_steps: 3000
+  max_steps: 2400

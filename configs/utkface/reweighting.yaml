@@ -10,4 +10,4 @@ model:
     lr: 0.002
 trainer:
   max_epochs: -1
-  max_steps: 3000
+  max_steps: 2400

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from lightning.pytorch.loggers import Logger
+from lightning.pytorch.loggers import Logger, TensorBoardLogger
 from PIL import Image
 
 from fairbench.evaluation import views
@@ -46,6 +46,6 @@ def log_figures(folder: Path, logger: Logger, step: int) -> None:
         key = f"figures/{path.stem}"
         if hasattr(logger, "log_image"):  # wandb
             logger.log_image(key, [str(path)], caption=[figures.CAPTIONS[path.name]])
-        elif hasattr(writer := getattr(logger, "experiment", None), "add_image"):  # TensorBoard
+        elif isinstance(logger, TensorBoardLogger):
             with Image.open(path) as image:
-                writer.add_image(key, np.asarray(image.convert("RGB")), step, dataformats="HWC")
+                logger.experiment.add_image(key, np.asarray(image.convert("RGB")), step, dataformats="HWC")

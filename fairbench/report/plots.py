@@ -4,11 +4,13 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from fairbench.report.published import DATASETS, METHODS, title
 from fairbench.report.results import HEADLINE
@@ -29,8 +31,15 @@ CONTROL_MARKERS = "sv^DP*X"
 
 @contextmanager
 def style() -> Iterator[None]:
-    settings = {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False, "font.size": 9}
-    with mpl.rc_context({**settings, "text.parse_math": False, "axes.prop_cycle": mpl.cycler(color=COLOURS)}):
+    settings: Any = {
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "legend.frameon": False,
+        "font.size": 9,
+        "text.parse_math": False,
+    }
+    with mpl.rc_context(settings):
         yield
 
 

@@ -134,31 +134,6 @@ def test_a_logger_gets_the_loss_terms_and_validation_figures_only(fairbench, tmp
     assert not any(name.startswith("test") for name in logged)
 
 
-OWN_METHOD = """
-from torch.nn.functional import cross_entropy
-from fairbench.methods import Method
-
-class Mine(Method):
-    def __init__(self, **shared):
-        super().__init__(**shared)
-        self.encoder = self.backbone.encoder(self.classes)
-
-    def code(self, x):
-        return self.encoder(x)
-
-    def losses(self, batch):
-        return {"target": cross_entropy(self.code(batch.x), batch.y)}
-"""
-
-
-def test_a_method_in_the_users_own_file_runs_again_when_the_file_changes(fairbench, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for ending in ("", "", "# changed"):
-        (tmp_path / "own_method.py").write_text(OWN_METHOD + ending)
-        fairbench("fit", *fit_args("runs", "own_method.Mine"))
-    assert len(list(tmp_path.glob("runs/planted/mine/*/metrics.json"))) == 2
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -1,0 +1,21 @@
+# Starting values: never tuned, and never trained to the end.
+data:
+  class_path: fairbench.data.DogsCats
+  init_args:
+    batch_size: 128
+    shift: 0.0625
+    image_size: 128
+model:
+  class_path: fairbench.methods.FFVAE
+  init_args:
+    backbone: resnet18
+    latents: 512
+    lr: 0.0003
+    weight_decay: 0.01
+    adversary_lr: 0.001
+    head_hidden: 256
+    sensitive_weight: 1000
+    tc_weight: 256
+trainer:
+  max_epochs: -1
+  max_steps: 20000

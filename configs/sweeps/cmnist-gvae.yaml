@@ -1,0 +1,7 @@
+name: cmnist-gvae
+method: grid
+metric: {name: val/recovery, goal: maximize}
+command: [fairbench, fit, --config=configs/cmnist/gvae.yaml, --score_test=false, "${args}"]
+parameters:
+  model.label_weight: {values: [300, 600]}
+  seed_everything: {values: [0]}

@@ -1,0 +1,22 @@
+# Starting values: never tuned, and never trained to the end.
+data:
+  class_path: fairbench.data.UTKFace
+  init_args:
+    batch_size: 128
+    image_size: 128
+model:
+  class_path: fairbench.methods.FADES
+  init_args:
+    backbone: resnet18
+    latents: 512
+    lr: 0.0003
+    weight_decay: 0.01
+    code_size: 32
+    head_hidden: 256
+    label_weight: 1000
+    cmi_weight: 1000
+    tc_weight: 100
+    beta: 0.5
+trainer:
+  max_epochs: -1
+  max_steps: 20000

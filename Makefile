@@ -5,9 +5,10 @@ BIN := $(VENV)/bin
 # `make reproduce-table1 DATASETS=adult SEEDS=2`. ARGS passes anything else.
 OPTIONS = $(if $(DATASETS),--datasets $(DATASETS)) $(if $(METHODS),--methods $(METHODS)) \
 	$(if $(SEEDS),--seeds $(SEEDS)) $(if $(PROFILE),--profile $(PROFILE)) \
-	$(if $(JOBS),--jobs $(JOBS)) $(if $(OUT),--out $(OUT)) $(ARGS)
+	$(if $(JOBS),--jobs $(JOBS)) $(if $(DEVICES),--devices $(DEVICES)) $(if $(OUT),--out $(OUT)) \
+	$(if $(WANDB),--wandb) $(if $(SLURM),--slurm $(SLURM)) $(ARGS)
 
-.PHONY: reproduce-table1 reproduce-table2 install test lint docs
+.PHONY: reproduce-table1 reproduce-table2 install test test-slurm lint docs
 
 reproduce-table1 reproduce-table2: reproduce-%: $(VENV)/.installed
 	$(BIN)/fairbench reproduce $* $(strip $(OPTIONS))
@@ -16,6 +17,9 @@ install: $(VENV)/.installed
 
 test: lint
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
+
+test-slurm: $(VENV)/.installed-dev
+	FAIRBENCH_TEST_SLURM=1 tests/distributed/local_slurm.sh $(BIN)/pytest -q tests/distributed/test_slurm.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -19,6 +19,12 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partials(folder: Path) -> None:
+    """Clear away what killed writers left. The caller must hold the folder's lock."""
+    for partial in folder.glob(".[0-9]*.*"):
+        partial.unlink()
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")

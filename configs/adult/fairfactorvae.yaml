@@ -4,3 +4,5 @@ model:
   class_path: fairbench.methods.FairFactorVAE
   init_args:
     adversary_lr: 0.01
+    confusion_weight: 100
+    tc_weight: 10

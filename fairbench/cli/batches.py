@@ -3,15 +3,18 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from fairbench.errors import FairbenchError
 from fairbench.experiments import tables
-from fairbench.experiments.batch import run_batch
-from fairbench.experiments.pool import Job, gpus
+from fairbench.experiments.batch import Resources, run_batch
+from fairbench.experiments.jobs import Job
+from fairbench.experiments.pool import gpus
 from fairbench.experiments.sweep import BEST, Sweep
 from fairbench.report.results import RESULTS, failed, headline
 
@@ -21,15 +24,31 @@ def console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
 
 
-def flags(settings: Sequence[str]) -> list[str]:
+def pairs(option: str, settings: Sequence[str]) -> dict[str, Any]:
     for setting in settings:
         if "=" not in setting:
-            raise FairbenchError(f"--set takes KEY=VALUE, not '{setting}'.")
-    return [f"--{setting.lstrip('-')}" for setting in settings]
+            raise FairbenchError(f"{option} takes KEY=VALUE, not '{setting}'.")
+    return dict(setting.lstrip("-").split("=", 1) for setting in settings)
 
 
-def run_all(jobs: Sequence[Job], out: Path, split: str, workers: int | None) -> list[str]:
+def fit_flags(options: Namespace) -> list[str]:
+    return [f"--{key}={value}" for key, value in pairs("--set", options.set).items()]
+
+
+def resources_of(options: Namespace) -> Resources:
+    if options.slurm is None:
+        return Resources(options.jobs, options.devices)
+    slurm = {
+        key: int(text) if text.isdecimal() else text for key, text in pairs("--slurm", options.slurm).items()
+    }
+    return Resources(options.jobs, options.devices, slurm)
+
+
+def run_all(jobs: Sequence[Job], out: Path, split: str, options: Namespace) -> list[str]:
     """Run them under a progress bar, with a line for each. Returns the lines of those that failed."""
+    if options.wandb:
+        jobs = [Job(job.labels, (*job.args, "--wandb=true")) for job in jobs]
+    rows = run_batch(jobs, out, split, resources_of(options))
     failures = []
     screen = console()
     columns = (
@@ -41,9 +60,10 @@ def run_all(jobs: Sequence[Job], out: Path, split: str, workers: int | None) -> 
         TimeRemainingColumn(),
     )
     # Runs end minutes apart, so the estimate needs a long memory.
-    with Progress(*columns, "left", console=screen, transient=True, speed_estimate_period=7200) as progress:
+    progress = Progress(*columns, "left", console=screen, transient=True, speed_estimate_period=7200)
+    with progress, closing(rows):
         task = progress.add_task("", total=len(jobs))
-        for done, row in enumerate(run_batch(jobs, out, split, workers), 1):
+        for done, row in enumerate(rows, 1):
             name = " ".join(row[key] for key in ("dataset", "method", "trial") if key in row)
             line = f"{name} seed {row['seed']}: {row['status'] if failed(row) else headline(row)}"
             failures += [line] * failed(row)
@@ -57,8 +77,9 @@ def run_all(jobs: Sequence[Job], out: Path, split: str, workers: int | None) -> 
     return failures
 
 
-def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()) -> int:
+def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = (), wandb: bool = False) -> int:
     """Write the folder's report, and print its tables. Returns the exit status."""
+    from fairbench.experiments.tracking import log_table
     from fairbench.report.build import PAGE, Report
     from fairbench.report.layout import terminal
 
@@ -67,13 +88,15 @@ def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()
     screen.print("", *map(terminal, built.tables))
     for text in built.guide:
         screen.print(text, style="dim")
-    built.write()
+    sections = built.write()
     for line in (
         *last,
         f"\nRecords: {folder / RESULTS}" if (folder / RESULTS).exists() else "",
         f"Report: {folder / PAGE}",
     ):
         screen.print(str(line), soft_wrap=True)
+    if wandb:
+        log_table(built.name, folder, sections)
     if failures:
         print(f"fairbench: {len(failures)} run(s) failed:", *failures, sep="\n  ", file=sys.stderr)
     return 1 if failures else 0
@@ -83,20 +106,25 @@ def reproduce(options: Namespace) -> int:
     profile = options.profile or ("paper" if gpus() else "quick")
     out = options.out or Path("runs") / options.table
     plan = tables.plan(
-        options.table, profile, options.datasets, options.methods, options.seeds, flags(options.set)
+        options.table, profile, options.datasets, options.methods, options.seeds, fit_flags(options)
     )
-    failures = run_all(plan.jobs, out, "test", options.jobs)
+    failures = run_all(plan.jobs, out, "test", options)
     tables.copy_trials(options.table, out)
-    return show(out, failures, plan.missing)
+    return show(out, failures, plan.missing, options.wandb)
 
 
 def sweep(options: Namespace) -> int:
     search = Sweep.read(options.file, options.count)
     out = options.out or Path("runs") / "sweeps" / search.name
-    extra = flags(options.set)
-    failures = run_all(search.jobs(extra), out, "val", options.jobs)
+    extra = fit_flags(options)
+    failures = run_all(search.jobs(extra), out, "val", options)
     chosen = search.conclude(out, extra)["chosen"].any()
-    return show(out, failures, [f"Chosen config: {out / BEST}" if chosen else "No setting is eligible."])
+    return show(
+        out,
+        failures,
+        [f"Chosen config: {out / BEST}" if chosen else "No setting is eligible."],
+        options.wandb,
+    )
 
 
 def report(options: Namespace) -> int:

@@ -34,8 +34,11 @@ def build_parser() -> argparse.ArgumentParser:
 
     many = argparse.ArgumentParser(add_help=False)
     many.add_argument("--out", type=Path, metavar="DIR", help="where results go (default: under runs/)")
+    many.add_argument("--jobs", type=positive, metavar="N", help="runs at a time (default: what fits)")
+    many.add_argument("--devices", type=positive, default=1, metavar="N", help="GPUs or CPU processes a run")
+    many.add_argument("--wandb", action="store_true", help="log the runs and their table to wandb")
     many.add_argument(
-        "--jobs", type=positive, metavar="N", help="runs at a time (default: one a GPU or core)"
+        "--slurm", nargs="*", metavar="KEY=VALUE", help="submit to Slurm, with options such as partition=gpu"
     )
     many.add_argument(
         "--set",

@@ -1,28 +1,93 @@
-"""Runs a list of jobs into one output folder, and keeps its `results.csv` current."""
+"""Runs a list of jobs into one output folder, here or on a cluster, and keeps its `results.csv` current."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from fairbench.errors import FairbenchError
-from fairbench.experiments.pool import Job, run_jobs
-from fairbench.report.results import FAILED, RESULTS, add_row, read_results, row_of
+from fairbench.experiments.jobs import Job, Outcome, fit_apart, fit_here
+from fairbench.experiments.pool import cores, gpus, run_jobs
+from fairbench.experiments.slurm import run_on_slurm
+from fairbench.experiments.tables import PHOTOGRAPHS
+from fairbench.report.results import FAILED, RESULTS, add_rows, read_results, row_of
+
+SMALL_RUNS_A_CARD = 4
+SAVE_SECONDS = 1.0
+"""Runs that end closer together than this, such as skipped ones, share a write of `results.csv`."""
 
 
-def run_batch(jobs: Sequence[Job], out: Path, split: str, workers: int | None) -> Iterator[dict[str, Any]]:
+@dataclass(frozen=True)
+class Resources:
+    jobs: int | None = None
+    """Runs at a time."""
+    devices: int = 1
+    """GPUs, or CPU processes, for each run."""
+    slurm: dict[str, Any] | None = None
+    """Slurm's options, if the runs go there."""
+
+    def slots(self, large: bool) -> list[dict[str, str]]:
+        """The environment of each worker: the cards that it may use."""
+        cards = gpus()
+        if 0 < len(cards) < self.devices:
+            raise FairbenchError(
+                f"--devices asks for {self.devices} GPUs a run, and {len(cards)} are visible."
+            )
+        teams = [cards[i : i + self.devices] for i in range(0, len(cards) - self.devices + 1, self.devices)]
+        count = max(1, cores() // self.devices)
+        if teams:
+            count = len(teams) if large else max(len(teams), min(count, SMALL_RUNS_A_CARD * len(teams)))
+        return [
+            {"CUDA_VISIBLE_DEVICES": ",".join(teams[slot % len(teams)])} if teams else {}
+            for slot in range(self.jobs or count)
+        ]
+
+    def run(self, jobs: Sequence[Job], out: Path) -> Generator[tuple[Job, Outcome], None, None]:
+        if self.devices > 1:
+            jobs = [Job(job.labels, (*job.args, f"--trainer.devices={self.devices}")) for job in jobs]
+        if self.slurm is not None:
+            yield from run_on_slurm(jobs, out / "slurm", {"array_parallelism": self.jobs or 256} | self.slurm)
+            return
+        for large, group in groupby(jobs, is_large):
+            yield from run_jobs(list(group), self.slots(large), fit_apart if self.devices > 1 else fit_here)
+
+
+def is_large(job: Job) -> bool:
+    """Whether it can keep a GPU busy alone."""
+    return job.labels["profile"] == "paper" and job.labels["dataset"] in PHOTOGRAPHS
+
+
+def run_batch(
+    jobs: Sequence[Job], out: Path, split: str, resources: Resources
+) -> Generator[dict[str, Any], None, None]:
     """Yield each run's row, with the metrics of `split`, as the run ends."""
-    if (out / RESULTS).exists():
-        others = set(read_results(out)["table"]) - {job.labels["table"] for job in jobs}
-        if others:
-            raise FairbenchError(f"{out} holds the results of {others.pop()}. Choose another --out.")
-    shared = (f"--trainer.default_root_dir={out}", f"--score_test={split == 'test'}")
-    with closing(run_jobs([Job(job.labels, job.args + shared) for job in jobs], workers)) as outcomes:
-        for job, outcome in outcomes:
-            if outcome.folder and outcome.record:
-                row = row_of(outcome.record, split) | {"run": outcome.folder.relative_to(out).as_posix()}
-            else:
-                row = {"status": FAILED + " ".join(str(outcome.error).split())}
-            row = job.labels | row
-            add_row(out, row, key=["trial"] if "trial" in row else ["dataset", "method", "profile"])
-            yield row | {"reused": outcome.reused}
+    table = jobs[0].labels["table"]
+    if (out / RESULTS).exists() and (others := set(read_results(out)["table"]) - {table}):
+        raise FairbenchError(f"{out} holds the results of {others.pop()}. Choose another --out.")
+    shared = (
+        f"--trainer.default_root_dir={out.absolute()}",
+        f"--score_test={split == 'test'}",
+        f"--group={table}",
+    )
+    key = ["trial"] if "trial" in jobs[0].labels else ["dataset", "method", "profile"]
+    unsaved: list[dict[str, Any]] = []
+    saved_at = 0.0
+    try:
+        with closing(resources.run([Job(job.labels, job.args + shared) for job in jobs], out)) as outcomes:
+            for job, outcome in outcomes:
+                if outcome.folder and outcome.record:
+                    run = outcome.folder.relative_to(out.absolute()).as_posix()
+                    row = job.labels | row_of(outcome.record, split) | {"run": run}
+                else:
+                    row = job.labels | {"status": FAILED + " ".join(str(outcome.error).split())}
+                unsaved.append(row)
+                if time.monotonic() - saved_at > SAVE_SECONDS:
+                    add_rows(out, unsaved, key)
+                    unsaved, saved_at = [], time.monotonic()
+                yield row | {"reused": outcome.reused}
+    finally:
+        if unsaved:
+            add_rows(out, unsaved, key)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from jsonargparse import ActionYesNo
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -25,6 +26,9 @@ TRAINER_DEFAULTS = {
     "enable_model_summary": False,
     "use_distributed_sampler": False,
 }
+
+NOT_SAVED = ("ckpt_path", "score_test", "wandb", "group")
+"""Options of one call, which a later call on the run's config must not inherit."""
 
 
 class RunCLI(LightningCLI):
@@ -69,6 +73,8 @@ class RunCLI(LightningCLI):
             help="Whether `fit` records test figures. It prints none.",
         )
         add("--figures", type=bool, default=False, help="Whether to draw the paper's figures.")
+        add("--wandb", action=ActionYesNo, nargs="?", default=False, help="Log to wandb, as under its agent.")
+        add("--group", type=str, default="fit", help="The first part of the run's group in wandb.")
         add("--threads", type=int | None, help="CPU threads. By default 1 for tables, and all for images.")
         parser.link_arguments("seed_everything", "data.init_args.seed", compute_fn=whole_seed)
         parser.link_arguments("data.description", "model.init_args.data", apply_on="instantiate")
@@ -95,7 +101,7 @@ class RunCLI(LightningCLI):
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, as a config that `fit` and `test` both accept."""
         config = yaml.safe_load(self.parser.dump(self.config, skip_unset=False, skip_validation=True))
-        return {key: value for key, value in config.items() if key not in ("ckpt_path", "score_test")}
+        return {key: value for key, value in config.items() if key not in NOT_SAVED}
 
 
 def whole_seed(seed: bool | int) -> int:

@@ -8,31 +8,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
 from typing import Any
 
 from fairbench.errors import FairbenchError
-from fairbench.records import Record
-
-
-@dataclass(frozen=True)
-class Job:
-    labels: dict[str, Any]
-    """The leading columns of its row in `results.csv`."""
-    args: tuple[str, ...]
-    """The arguments of `fairbench fit`."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A finished run's folder and record, or the reason why there is none."""
-
-    folder: Path | None = None
-    record: Record | None = None
-    reused: bool = False
-    error: str | None = None
+from fairbench.experiments.jobs import Job, Outcome
 
 
 def cores() -> int:
@@ -50,24 +30,24 @@ def gpus() -> list[str]:
     return names.split(",")[:count] if names else [str(index) for index in range(count)]
 
 
-def fit(args: Sequence[str]) -> Outcome:
-    from fairbench.experiments.run import Run
-
-    finished = Run("fit", [*args, "--trainer.enable_progress_bar=false"]).fit()
-    assert finished is not None
-    return Outcome(finished.folder, finished.record, finished.reused)
-
-
 Work = Callable[[Sequence[str]], Outcome]
+
+
+def kill_group(leader: int) -> None:
+    if os.name == "posix":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
 
 
 def serve(pipe: Connection, environment: dict[str, str], work: Work) -> None:
     """A worker's life. Its parent handles Ctrl-C, and it does not outlive its parent."""
     os.environ.update(environment)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        os.setsid()  # Out of the terminal's reach, and in one group with any ranks that it starts.
 
     def follow_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        kill_group(os.getpid())
         os._exit(1)
 
     threading.Thread(target=follow_parent, daemon=True).start()
@@ -93,19 +73,19 @@ class Worker:
 
     def stop(self) -> None:
         self.process.kill()
+        kill_group(self.process.pid)  # type: ignore[arg-type]
         self.process.join()
 
 
 def run_jobs(
-    jobs: Sequence[Job], workers: int | None = None, work: Work = fit
+    jobs: Sequence[Job], slots: Sequence[dict[str, str]], work: Work
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Yield each job with its outcome as it ends. A failure, even a worker's death, costs only its own job.
 
     Args:
-        workers: Runs at a time. By default one for each GPU or, without any, for each core.
+        slots: The environment variables of each worker. The workers share the cores equally.
     """
-    cards = gpus()
-    count = min(workers or len(cards) or cores(), len(jobs))
+    slots = slots[: len(jobs)]
     waiting = deque(jobs)
     busy: dict[Any, tuple[Worker, Job]] = {}
 
@@ -119,11 +99,8 @@ def run_jobs(
             worker.pipe.send(job.args)
 
     try:
-        for slot in range(count):
-            environment = {"OMP_NUM_THREADS": str(max(1, cores() // count))}
-            if cards:
-                environment["CUDA_VISIBLE_DEVICES"] = cards[slot % len(cards)]
-            assign(Worker(environment, work))
+        for slot in slots:
+            assign(Worker({"OMP_NUM_THREADS": str(max(1, cores() // len(slots)))} | slot, work))
         while busy:
             pipe = wait(list(busy))[0]
             worker, job = busy.pop(pipe)

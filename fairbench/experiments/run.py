@@ -1,11 +1,13 @@
 """One run: `fit` or `test` it, and write its folder."""
 
 import logging
+import os
 import platform
 import re
 import time
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ import yaml
 from filelock import FileLock
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from fairbench import __version__, records
 from fairbench.errors import FairbenchError
@@ -23,28 +26,32 @@ from fairbench.evaluation.probe import Probe, threads
 from fairbench.experiments.allocator import keep_freed_memory
 from fairbench.experiments.checkpoints import SafeCheckpointIO, read_checkpoint
 from fairbench.experiments.identity import file_hash, setting_id
+from fairbench.experiments.jobs import Outcome
 from fairbench.experiments.parsing import RunCLI
 from fairbench.experiments.pictures import log_figures, save_figures
-from fairbench.files import write_text
+from fairbench.experiments.wandb_logger import TrackerLogger
+from fairbench.files import remove_partials, write_text
 from fairbench.methods import Predictor
 from fairbench.records import Record
+
+AGENT = "WANDB_SWEEP_ID"
+"""Set for the trials that `wandb agent` starts."""
 
 EXPECTED_WARNINGS = (
     "Checkpoint directory .* exists and is not empty",
     "`LightningModule.configure_optimizers` returned `None`",
     "The dirpath has changed",
+    "The `srun` command is available",
     "LightningCLI's args parameter is intended",
     "`torch.jit.script` is deprecated",  # In concept-erasure.
     r".*isinstance\(treespec, LeafSpec\)",
 )
 
 
-@dataclass(frozen=True)
-class Finished:
-    folder: Path
-    record: Record
-    reused: bool
-    """Whether the record was there already."""
+def is_started_apart(trainer: Trainer) -> bool:
+    """Whether other ranks start on their own, as on other nodes or under torchrun or srun."""
+    environment = getattr(trainer.strategy, "cluster_environment", None)
+    return trainer.num_nodes > 1 or bool(environment and environment.creates_processes_externally)
 
 
 class Run:
@@ -64,13 +71,12 @@ class Run:
                 f"The name '{self.name}' is also a folder's: use letters, digits and _.+- only."
             )
         self.method.name = self.name
-        self.threads = self.options.threads or (torch.get_num_threads() if self.method.backbone.images else 1)
         self.config = self.cli.resolved()
         self.setting = setting_id(self.config, self.method, self.data.fingerprint)
         self.probe = Probe(self.options.score_test)
 
-    def fit(self) -> Finished | None:
-        """Train, or resume, or find the run finished. Ranks other than 0 return None."""
+    def fit(self) -> Outcome:
+        """Train, or resume, or find the run finished. Only rank 0 gets the record."""
         start = self.options.ckpt_path and self.checked(Path(self.options.ckpt_path))
         parent = Path(self.options.trainer.default_root_dir) / self.data.name / self.name
         folder = parent / f"seed{self.data.seed}-{self.setting}"
@@ -82,47 +88,63 @@ class Run:
         trainer = self.trainer([saver], enable_checkpointing=True)
 
         def train() -> None:
-            with threads(self.threads):
-                resume = checkpoint if checkpoint.exists() else start
-                trainer.fit(self.method, datamodule=self.data, ckpt_path=resume)
+            resume = checkpoint if checkpoint.exists() else start
+            trainer.fit(self.method, datamodule=self.data, ckpt_path=resume)
 
         if not trainer.is_global_zero:
-            train()
-            return None
+            with self.running(trainer):
+                train()
+            return Outcome()
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with FileLock(folder / ".lock"), self.running(trainer):
             record = records.read_record(folder)
-            if (
-                record
-                and ("test" in record or not self.options.score_test)
-                and not self.lacks_figures(folder)
-            ):
-                return Finished(folder, record, reused=True)
+            scored = record and ("test" in record or not self.options.score_test)
+            # An agent waits for its trial's figures, and other nodes for rank 0, even if the run is finished.
+            awaited = AGENT in os.environ or is_started_apart(trainer)
+            if scored and not self.lacks_figures(folder) and not awaited:
+                return Outcome(folder, record, reused=True)
+            remove_partials(folder)
             self.write_config(folder)
-            began = time.perf_counter()
             train()
             if not checkpoint.exists():
                 trainer.save_checkpoint(checkpoint)
-            return self.write(folder, trainer, began, record)
+            return self.write(folder, trainer, record)
 
-    def test(self) -> Finished | None:
+    def test(self) -> Outcome:
         """Score a checkpoint. With other settings than its run's, the record goes under `tests`."""
         if not self.options.ckpt_path:
             raise FairbenchError("`fairbench test` needs --ckpt_path, such as RUN/last.ckpt.")
         checkpoint = self.checked(Path(self.options.ckpt_path))
         trainer = self.trainer([], enable_checkpointing=False)
-        began = time.perf_counter()
-        with threads(self.threads):
+        with self.running(trainer):
             trainer.test(self.method, datamodule=self.data, ckpt_path=checkpoint, verbose=False)
-        if not trainer.is_global_zero:
-            return None
-        folder = checkpoint.parent
-        record = records.read_record(folder)
-        same = record and (record["setting"], record["seed"]) == (self.setting, self.data.seed)
-        if not (same and checkpoint.name == records.CHECKPOINT):
-            folder /= f"tests/seed{self.data.seed}-{records.digest([self.setting, file_hash(checkpoint)])}"
-            self.write_config(folder)
-        return self.write(folder, trainer, began, records.read_record(folder))
+            if not trainer.is_global_zero:
+                return Outcome()
+            folder = checkpoint.parent
+            record = records.read_record(folder)
+            same = record and (record["setting"], record["seed"]) == (self.setting, self.data.seed)
+            if not (same and checkpoint.name == records.CHECKPOINT):
+                folder /= (
+                    f"tests/seed{self.data.seed}-{records.digest([self.setting, file_hash(checkpoint)])}"
+                )
+                self.write_config(folder)
+            return self.write(folder, trainer, records.read_record(folder))
+
+    @contextmanager
+    def running(self, trainer: Trainer) -> Iterator[None]:
+        """Sets the threads and starts the clock. At the end it closes wandb, since a worker runs again."""
+        shared = torch.get_num_threads() // trainer.num_devices if self.method.backbone.images else 1
+        self.began, failed = time.perf_counter(), True
+        try:
+            with threads(self.options.threads or max(1, shared)):
+                yield
+            failed = False
+        except SIGTERMException as error:  # Lightning would exit with status 0.
+            raise FairbenchError("Stopped by SIGTERM. The same command goes on from here.") from error
+        finally:
+            for logger in trainer.loggers:
+                if isinstance(logger, TrackerLogger):
+                    logger.tracker.finish(failed)
 
     def checked(self, checkpoint: Path) -> Path:
         """Refuse a checkpoint that is missing, unsafe, or of other networks than the config's."""
@@ -142,7 +164,16 @@ class Run:
             overrides["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
         if isinstance(self.method, Predictor):
             overrides.update(max_epochs=0, accelerator="cpu", devices=1, num_nodes=1, strategy="auto")
-        return self.cli.build_trainer([self.probe, *callbacks], **overrides)
+        if overrides.get("accelerator", self.options.trainer.accelerator) in ("cuda", "gpu"):
+            overrides["sync_batchnorm"] = True
+        trainer = self.cli.build_trainer([self.probe, *callbacks], **overrides)
+        if self.options.wandb or AGENT in os.environ:
+            names = (self.options.group, self.data.name, self.name)
+            trainer.loggers = [
+                *trainer.loggers,
+                TrackerLogger(Path(trainer.default_root_dir), *names, self.config),
+            ]
+        return trainer
 
     def lacks_figures(self, folder: Path) -> bool:
         wanted = self.options.figures and not isinstance(self.method, Predictor)
@@ -151,26 +182,25 @@ class Run:
     def write_config(self, folder: Path) -> None:
         write_text(folder / records.CONFIG, yaml.safe_dump(self.config, sort_keys=False))
 
-    def write(self, folder: Path, trainer: Trainer, began: float, earlier: Record | None) -> Finished:
+    def write(self, folder: Path, trainer: Trainer, earlier: Record | None) -> Outcome:
         """Add to the folder what it lacks, the record last. Figures that it has recorded stay as they are."""
         results = self.probe.results
-        record = self.describe(trainer, began) | {name: scored.metrics for name, scored in results.items()}
+        record = self.describe(trainer) | {name: scored.metrics for name, scored in results.items()}
         if "test" in results and "test" not in (earlier or {}):
             test, scores = self.data.splits.test, results["test"].scores
             rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": scores.argmax(1)})
             rows = rows.join(pd.DataFrame(scores).add_prefix("score_"))
             write_text(folder / records.PREDICTIONS, rows.to_csv(index=False, float_format="%.6g"))
         if self.lacks_figures(folder):
-            with threads(self.threads):
-                save_figures(self.method.to(trainer.strategy.root_device).eval(), folder)
+            save_figures(self.method.to(trainer.strategy.root_device).eval(), folder)
         if earlier is None or record.keys() - earlier.keys():
             records.write_record(folder, record | (earlier or {}))
         for logger in trainer.loggers:
             log_figures(folder, logger, trainer.global_step)
             logger.finalize("success")
-        return Finished(folder, record, reused=False)
+        return Outcome(folder, record)
 
-    def describe(self, trainer: Trainer, began: float) -> Record:
+    def describe(self, trainer: Trainer) -> Record:
         method, device = self.method, trainer.strategy.root_device
         codes = not isinstance(method, Predictor)
         packages = ("torch", "lightning", "torchvision", "scikit-learn", "numpy")
@@ -194,7 +224,7 @@ class Run:
             | {name: version(name) for name in packages},
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
             "devices": trainer.world_size,
-            "threads": self.threads,
-            "seconds": round(time.perf_counter() - began, 1),
+            "threads": torch.get_num_threads(),
+            "seconds": round(time.perf_counter() - self.began, 1),
             "history": method.history,
         }

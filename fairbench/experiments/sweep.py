@@ -11,7 +11,7 @@ import yaml
 
 from fairbench.errors import FairbenchError, require_known
 from fairbench.experiments import configs, search_space
-from fairbench.experiments.pool import Job
+from fairbench.experiments.jobs import Job
 from fairbench.experiments.selection import FAIR_RULE, choose
 from fairbench.files import write_text
 from fairbench.report.results import TRIALS, failed, read_results, write_csv

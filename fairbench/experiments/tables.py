@@ -10,7 +10,7 @@ from fairbench.data.fetch import fetch
 from fairbench.data.layouts import MissingDataError, locate
 from fairbench.errors import FairbenchError, require_known
 from fairbench.experiments import configs
-from fairbench.experiments.pool import Job
+from fairbench.experiments.jobs import Job
 from fairbench.report.published import CONTROLS, METHODS
 from fairbench.report.results import TRIALS, read_csv, write_csv
 

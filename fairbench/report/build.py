@@ -56,15 +56,16 @@ class Report:
     def markdown(self) -> str:
         return "\n".join([*map(layout.markdown, self.tables), *(f"{text}\n" for text in self.guide)])
 
-    def write(self) -> None:
+    def write(self) -> list[Section]:
+        """Write the tables and the page, and return the page's sections."""
         write_text(self.folder / "table.md", self.markdown())
         write_text(
             self.folder / "table.tex",
             "\n".join([r"% Needs \usepackage{booktabs}.", *map(layout.latex, self.tables)]),
         )
-        write_text(
-            self.folder / PAGE, page.html(self.name, self.guide, [self.section(*part) for part in self.parts])
-        )
+        sections = [self.section(*part) for part in self.parts]
+        write_text(self.folder / PAGE, page.html(self.name, self.guide, sections))
+        return sections
 
     def section(self, table: Table, column: Column | None) -> Section:
         if column is None:

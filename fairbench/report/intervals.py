@@ -58,7 +58,7 @@ def resamples(rows: int) -> np.ndarray:
 
 
 def resampled_counts(predictions: Path, shape: tuple[int, ...]) -> np.ndarray:
-    rows = pd.read_csv(predictions, usecols=["y", "s", "prediction"])
+    rows = pd.read_csv(predictions, usecols=["y", "s", "prediction"], engine="pyarrow")
     cells = np.ravel_multi_index((rows["s"], rows["y"], rows["prediction"]), shape)
     n = len(cells)
     membership = csr_array((np.ones(n, np.float32), (cells, np.arange(n))), (np.prod(shape), n))

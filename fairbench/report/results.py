@@ -33,7 +33,7 @@ def row_of(record: Record, split: str) -> dict[str, Any]:
         **(validation if split == "test" else {}),
         **record["model"],
         **record["data"],
-        **{key: record[key] for key in ("setting", "device", "threads", "seconds")},
+        **{key: record[key] for key in ("setting", "device", "devices", "threads", "seconds")},
         "counts": counts,
     }
 
@@ -65,28 +65,26 @@ def read_csv(path: Path) -> pd.DataFrame:
         raise FairbenchError(f"{path} cannot be read as fairbench wrote it: {error}") from error
 
 
-def add_row(folder: Path, row: dict[str, Any], key: list[str]) -> None:
-    """Put a row in `results.csv`, in place of the one that agrees with it on `key` and on the seed.
+def add_rows(folder: Path, rows: list[dict[str, Any]], key: list[str]) -> None:
+    """Put rows in `results.csv`, each in place of the one that agrees with it on `key` and on the seed.
 
     Other seeds of a superseded setting leave too, so that no cell averages two settings. Their run folders
     stay. A failure never displaces a result.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        rows = read_csv(folder / RESULTS).to_dict("records") if (folder / RESULTS).exists() else []
-        peers = [old for old in rows if all(old.get(name) == row[name] for name in key)]
-        if failed(row):
-            if any(old["seed"] == row["seed"] and not failed(old) for old in peers):
-                return
-            replaced = [old for old in peers if old["seed"] == row["seed"]]
-        else:
-            replaced = [
-                old
-                for old in peers
-                if old["seed"] == row["seed"] or not (failed(old) or old["setting"] == row["setting"])
-            ]
-        gone = set(map(id, replaced))
-        frame = frame_of([*(old for old in rows if id(old) not in gone), row])
+        earlier = read_csv(folder / RESULTS).to_dict("records") if (folder / RESULTS).exists() else []
+        cells: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
+        for row in [*earlier, *rows]:
+            cell = cells.setdefault(tuple(row[name] for name in key), {})
+            results = {seed: old for seed, old in cell.items() if not failed(old)}
+            if failed(row) and row["seed"] in results:
+                continue
+            if not failed(row) and any(old["setting"] != row["setting"] for old in results.values()):
+                for seed in results:
+                    del cell[seed]
+            cell[row["seed"]] = row
+        frame = frame_of([row for cell in cells.values() for row in cell.values()])
         write_csv(frame.sort_values([*key, "seed"]), folder / RESULTS)
 
 

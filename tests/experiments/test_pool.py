@@ -6,26 +6,38 @@ import time
 
 import pytest
 
-from fairbench.experiments import pool
-from fairbench.experiments.pool import Job, run_jobs
+from fairbench.errors import FairbenchError
+from fairbench.experiments import batch
+from fairbench.experiments.batch import Resources
+from fairbench.experiments.jobs import Job
+from fairbench.experiments.pool import run_jobs
 from tests.experiments.workload import act
 
 
-def outcomes(*actions, **options):
-    return [
-        outcome for _, outcome in run_jobs([Job({}, (action,)) for action in actions], work=act, **options)
-    ]
+def outcomes(*actions, slots):
+    return [outcome for _, outcome in run_jobs([Job({}, (action,)) for action in actions], slots, act)]
 
 
 def test_workers_are_reused_and_a_failure_costs_one_job():
-    first, refused, second, died, third = outcomes("work", "refuse", "work", "die", "work", workers=1)
+    first, refused, second, died, third = outcomes("work", "refuse", "work", "die", "work", slots=[{}])
     assert (refused.error, died.error) == ("refused", "Its process died (exit code -9).")
     assert first.record["pid"] == second.record["pid"] != third.record["pid"]
 
 
-def test_each_visible_gpu_gets_a_worker(monkeypatch):
-    monkeypatch.setattr(pool, "gpus", lambda: ["2", "5"])
-    assert {outcome.record["card"] for outcome in outcomes("work", "work")} == {"2", "5"}
+def test_runs_are_spread_over_the_visible_gpus(monkeypatch):
+    monkeypatch.setattr(batch, "gpus", lambda: ["2", "5", "6", "7"])
+    monkeypatch.setattr(batch, "cores", lambda: 64)
+
+    def cards(large, **options):
+        return [slot["CUDA_VISIBLE_DEVICES"] for slot in Resources(**options).slots(large)]
+
+    assert cards(large=True) == ["2", "5", "6", "7"]
+    assert cards(large=False) == ["2", "5", "6", "7"] * 4
+    assert cards(large=True, devices=2, jobs=3) == ["2,5", "6,7", "2,5"]
+    with pytest.raises(FairbenchError, match="asks for 8 GPUs a run, and 4 are visible"):
+        cards(large=True, devices=8)
+    ran = outcomes("work", "work", slots=Resources().slots(large=True))
+    assert {outcome.record["card"] for outcome in ran} == {"2", "5"}
 
 
 def eventually(condition):
@@ -41,14 +53,14 @@ def is_gone(pid):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_no_worker_outlives_its_parent(stop, tmp_path):
+def test_no_worker_or_rank_outlives_the_command(stop, tmp_path):
     mark = tmp_path / "pid"
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "from fairbench.experiments.pool import *; from tests.experiments.workload import act;"
-        f"list(run_jobs([Job(dict(), ('hang', {str(mark)!r}))], work=act))"
+        f"list(run_jobs([Job(dict(), ('hang', {str(mark)!r}))], [dict()], act))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as parent:
         assert eventually(lambda: mark.exists() and mark.read_text())
         os.kill(parent.pid, stop)
-    assert eventually(lambda: is_gone(mark.read_text()))
+    assert eventually(lambda: all(map(is_gone, mark.read_text().split())))

@@ -2,11 +2,12 @@
 
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 from fairbench.errors import FairbenchError
-from fairbench.experiments.pool import Outcome
+from fairbench.experiments.jobs import Outcome
 
 
 def act(args):
@@ -16,6 +17,7 @@ def act(args):
         case ["refuse"]:
             raise FairbenchError("refused")
         case ["hang", path]:
-            Path(path).write_text(str(os.getpid()))
+            rank = subprocess.Popen(["sleep", "60"])
+            Path(path).write_text(f"{os.getpid()} {rank.pid}")
             time.sleep(60)
     return Outcome(record={"pid": os.getpid(), "card": os.environ["CUDA_VISIBLE_DEVICES"]})

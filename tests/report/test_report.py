@@ -12,7 +12,7 @@ from fairbench.report import layout, page
 from fairbench.report.build import Report
 from fairbench.report.intervals import Estimate
 from fairbench.report.layout import Cell, Table
-from fairbench.report.results import add_row, read_results
+from fairbench.report.results import add_rows, read_results
 
 ROWS = 4000
 GENERATOR = np.random.default_rng(0)
@@ -33,7 +33,7 @@ def add_run(folder, method, prediction, seed=0, setting="a"):
         "setting": setting,
         "counts": json.dumps(metrics["counts"]),
     }
-    add_row(folder, metrics | facts | {"train_rows": 1, "val_rows": 1, "test_rows": ROWS}, KEY)
+    add_rows(folder, [metrics | facts | {"train_rows": 1, "val_rows": 1, "test_rows": ROWS}], KEY)
 
 
 def right_on(share):
@@ -73,7 +73,7 @@ def test_ties_are_paired_and_neither_controls_nor_constants_are_best(tmp_path):
 def test_a_new_setting_replaces_every_seed_of_the_old_and_a_failure_replaces_nothing(tmp_path):
     for method, seed in (("fades", 0), ("fades", 1), ("gvae", 0)):
         add_run(tmp_path, method, right_on(0.8), seed)
-    add_row(tmp_path, {"dataset": "adult", "method": "gvae", "seed": 0, "status": "failed: x"}, KEY)
+    add_rows(tmp_path, [{"dataset": "adult", "method": "gvae", "seed": 0, "status": "failed: x"}], KEY)
     add_run(tmp_path, "fades", right_on(0.7), setting="000e12")
     results = read_results(tmp_path)
     assert results[["method", "setting", "status"]].to_numpy().tolist() == [
@@ -84,7 +84,7 @@ def test_a_new_setting_replaces_every_seed_of_the_old_and_a_failure_replaces_not
 
 def test_a_table_of_nothing_but_failures_is_still_written(tmp_path):
     row = {"table": "table1", "dataset": "adult", "method": "fades", "seed": 0, "profile": "quick"}
-    add_row(tmp_path, row | {"status": "failed: out of memory"}, KEY)
+    add_rows(tmp_path, [row | {"status": "failed: out of memory"}], KEY)
     Report.read(tmp_path).write()
     assert "out of memory" in (tmp_path / "report.html").read_text()
 

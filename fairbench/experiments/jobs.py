@@ -1,0 +1,56 @@
+"""A `fit` command that waits to be run, and the two ways of running it."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairbench.records import Record, read_record
+
+FOLDER_LINES = ("Run folder: ", "Already finished: ")
+"""How `fit` ends its output, for a new run and for an old one."""
+
+QUIET = "--trainer.enable_progress_bar=false"
+
+
+@dataclass(frozen=True)
+class Job:
+    labels: dict[str, Any]
+    """The leading columns of its row in `results.csv`."""
+    args: tuple[str, ...]
+    """The arguments of `fairbench fit`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished run's folder and record, or the reason why there is none."""
+
+    folder: Path | None = None
+    record: Record | None = None
+    reused: bool = False
+    error: str | None = None
+
+
+def fit_here(args: Sequence[str]) -> Outcome:
+    from fairbench.experiments.run import Run
+
+    return Run("fit", [*args, QUIET]).fit()
+
+
+def fit_apart(args: Sequence[str]) -> Outcome:
+    """As a command of its own. Lightning starts further ranks by repeating the process's command line."""
+    # In a Slurm job, Lightning would wait for Slurm to start those ranks, and would requeue on its own.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
+    command = [sys.executable, "-m", "fairbench", "fit", *args, QUIET]
+    ended = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+    for line in ended.stdout.splitlines():
+        for reused, start in enumerate(FOLDER_LINES):
+            if line.startswith(start):
+                folder = Path(line.removeprefix(start))
+                return Outcome(folder, read_record(folder), bool(reused))
+    lines = ended.stderr.splitlines()
+    causes = [line.removeprefix("fairbench: ") for line in lines if line.startswith("fairbench: ")]
+    return Outcome(error=(causes or [" ".join([f"Exit code {ended.returncode}.", *lines[-1:]])])[0])

@@ -1,0 +1,73 @@
+"""Mirrors runs and tables to wandb. Local files are the record, so a failure here only warns."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from PIL import Image
+
+from fairbench.report.page import Section
+from fairbench.report.results import read_results
+
+
+class Tracker:
+    """One wandb run, started on first use. It stays silent after its first failure."""
+
+    def __init__(self, folder: Path, **options: Any) -> None:
+        self.folder = folder
+        self.options = options
+        self.run: Any = None
+        self.broken = False
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.broken = True
+            print(f"Warning: wandb failed, and results stay local only: {error}", file=sys.stderr)
+
+    def log(self, values: dict[str, Any]) -> None:
+        """Numbers, pictures given as paths or Pillow images, and data frames."""
+        if self.broken:
+            return
+        with self.guarded():
+            import wandb
+
+            def convert(value: Any) -> Any:
+                if isinstance(value, pd.DataFrame):
+                    return wandb.Table(
+                        dataframe=value.convert_dtypes().astype(object).where(value.notna(), None)
+                    )
+                return value if isinstance(value, int | float) else wandb.Image(value)
+
+            if self.run is None:
+                project = os.environ.get("WANDB_PROJECT", "fairbench")
+                self.run = wandb.init(project=project, dir=self.folder, **self.options)
+            self.run.log({name: convert(value) for name, value in values.items()})
+
+    def finish(self, failed: bool = False) -> None:
+        if self.run is not None:
+            with self.guarded():
+                self.run.finish(exit_code=int(failed))
+            self.run = None
+
+
+def log_table(name: str, folder: Path, sections: list[Section]) -> None:
+    """A finished table or sweep as a wandb run of its own: its rows and its plots."""
+    tracker = Tracker(folder, name=name, group=name, job_type="table")
+    plots = {
+        "/".join(
+            re.sub(r"\W+", " ", text).strip() for text in (section.table.title, picture.caption)
+        ): Image.open(io.BytesIO(picture.content))
+        for section in sections
+        for picture in section.pictures
+    }
+    tracker.log({"results": read_results(folder).drop(columns="counts", errors="ignore"), **plots})
+    tracker.finish()

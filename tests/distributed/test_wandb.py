@@ -1,0 +1,90 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import wandb
+
+from fairbench.experiments.configs import CONFIGS
+from tests.distributed.wandb_mock import MockWandb
+from tests.planted import fit_args
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path, monkeypatch):
+    """wandb talks to a mock or to nobody, and keeps its files in the test's folder."""
+    mock = MockWandb()
+    threading.Thread(target=mock.serve_forever, args=[0.01]).start()
+    settings = {f"WANDB_{name}_DIR": str(tmp_path) for name in ("CONFIG", "CACHE", "DATA")}
+    settings |= {"WANDB_BASE_URL": mock.url, "WANDB_API_KEY": "0" * 40, "WANDB_ERROR_REPORTING": "false"}
+    settings |= {
+        "no_proxy": "127.0.0.1",
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    yield mock
+    mock.shutdown()
+    mock.server_close()
+
+
+def test_the_real_agent_completes_two_trials_of_a_shipped_sweep(server, tmp_path):
+    # The file names a config by a relative path, so a brief one here takes the shipped one's place.
+    brief = tmp_path / "configs" / "adult" / "odvae.yaml"
+    brief.parent.mkdir(parents=True)
+    brief.write_text("{model: ODVAE, data: tests.planted.Planted, trainer: {max_epochs: 1}}")
+    sweep = CONFIGS / "sweeps" / "adult-odvae.yaml"
+    subprocess.run(
+        ["wandb", "sweep", "--project", "fairbench", "--entity", "team", sweep], check=True, timeout=120
+    )
+    subprocess.run(["wandb", "agent", "--count", "2", "team/fairbench/sweep1"], check=True, timeout=300)
+    records = [json.loads(path.read_text()) for path in tmp_path.glob("runs/**/metrics.json")]
+    assert [record["model"]["weight"] for record in records] == [1000, 1000]
+    assert sorted(run["val/score"] for run in server.history.values()) == sorted(
+        r["val"]["score"] for r in records
+    )
+
+
+def test_offline_runs_hold_their_metrics_and_pictures_and_the_table_its_own(fairbench, tmp_path, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    command = (
+        "reproduce",
+        "table1",
+        "--datasets=utkface",
+        "--methods=fades",
+        "--seeds=1",
+        "--out=out",
+        "--wandb",
+    )
+    fairbench(*command, "--set=trainer.max_steps=3")
+    wandb.teardown()
+    run, table = sorted(tmp_path.glob("out/wandb/offline-run-*"))
+    log = next(run.glob("*.wandb")).read_bytes()
+    for text in (b"table1/utkface/fades", b"loss/cmi", b"val/eod", b"val/leakage", b"model.cmi_weight"):
+        assert text in log
+    assert len(list(run.glob("files/media/images/**/*.*"))) == 4
+    assert len(list(table.glob("files/media/images/**/*.png"))) >= 2
+    rows = json.loads(next(table.glob("files/media/table/*.json")).read_text())
+    assert rows["data"][0][:3] == ["utkface", "fades", 0]
+
+
+@pytest.mark.parametrize("stage", ["init", "log", "finish"])
+def test_a_failure_in_wandb_costs_no_result(stage, fairbench, tmp_path, monkeypatch):
+    class Failing:
+        def __getattr__(self, name):
+            def call(*args, **kwargs):
+                if name == stage:
+                    raise wandb.errors.CommError("unreachable")
+                return self
+
+            return call
+
+    monkeypatch.setattr(wandb, "init", Failing().init)
+    fairbench("fit", *fit_args(tmp_path), "--wandb")
+    (folder,) = tmp_path.glob("planted/fades/*")
+    assert "test" in json.loads((folder / "metrics.json").read_text())
+    assert "wandb" not in (folder / "config.yaml").read_text()

@@ -84,3 +84,6 @@ class Adult(FairDataModule):
     def state_dict(self) -> dict[str, Any]:
         """The checkpoint keeps the preprocessing that its encoder expects."""
         return asdict(self.encoding)
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.encoding = TableEncoding(**state_dict)

@@ -1,6 +1,7 @@
 """A `fit` command that waits to be run, and the two ways of running it."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -53,4 +54,6 @@ def fit_apart(args: Sequence[str]) -> Outcome:
                 return Outcome(folder, read_record(folder), bool(reused))
     lines = ended.stderr.splitlines()
     causes = [line.removeprefix("fairbench: ") for line in lines if line.startswith("fairbench: ")]
-    return Outcome(error=(causes or [" ".join([f"Exit code {ended.returncode}.", *lines[-1:]])])[0])
+    if ended.returncode < 0:
+        causes.append(f"Killed by {signal.Signals(-ended.returncode).name}.")
+    return Outcome(error=causes[0] if causes else " ".join([f"Exit code {ended.returncode}.", *lines[-1:]]))

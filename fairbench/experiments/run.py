@@ -186,6 +186,7 @@ class Run:
         """Add to the folder what it lacks, the record last. Figures that it has recorded stay as they are."""
         results = self.probe.results
         record = self.describe(trainer) | {name: scored.metrics for name, scored in results.items()}
+        record |= {key: value for key, value in (earlier or {}).items() if key not in results}
         if "test" in results and "test" not in (earlier or {}):
             test, scores = self.data.splits.test, results["test"].scores
             rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": scores.argmax(1)})

@@ -142,9 +142,10 @@ class Method(LightningModule):
         groups: list[dict[str, Any]] = [{"params": [p for p in self.parameters() if p not in taken]}]
         if opposed:
             groups.append({"params": opposed, "lr": self.adversary_lr})
-        optimizer = torch.optim.AdamW(
-            groups, self.lr, (0.9, self.beta2), weight_decay=self.weight_decay, fused=True
-        )
+        # Under float16 a fused optimiser unscales the gradients itself, too late for clipping.
+        fused = self.trainer.precision != "16-mixed"
+        betas = (0.9, self.beta2)
+        optimizer = torch.optim.AdamW(groups, self.lr, betas, weight_decay=self.weight_decay, fused=fused)
         steps = max(1, self.trainer.estimated_stepping_batches)
 
         def factor(step: int) -> float:

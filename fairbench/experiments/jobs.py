@@ -1,5 +1,6 @@
 """A `fit` command that waits to be run, and the two ways of running it."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -38,7 +39,10 @@ class Outcome:
 def fit_here(args: Sequence[str]) -> Outcome:
     from fairbench.experiments.run import Run
 
-    return Run("fit", [*args, QUIET]).fit()
+    outcome = Run("fit", [*args, QUIET]).fit()
+    if not outcome.reused:
+        gc.collect()  # A trainer, its method and its data form cycles, which would pile up in a worker.
+    return outcome
 
 
 def fit_apart(args: Sequence[str]) -> Outcome:

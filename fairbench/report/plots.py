@@ -12,9 +12,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from fairbench.report.published import DATASETS, METHODS, title
+from fairbench.report.published import CONTROLS, DATASETS, METHODS, title
 from fairbench.report.results import HEADLINE
-from fairbench.report.summary import Column, Entry
+from fairbench.report.summary import Column
 
 LABELS = {
     "acc": "Accuracy",
@@ -53,10 +53,10 @@ def render(figure: Figure, kind: str = "png") -> bytes:
     return buffer.getvalue()
 
 
-def colour(entry: Entry) -> str:
-    if entry.method in METHODS:
-        return COLOURS[list(METHODS).index(entry.method)]
-    return GREY if entry.is_control else "black"
+def colour(method: str) -> str:
+    if method in METHODS:
+        return COLOURS[list(METHODS).index(method)]
+    return GREY if method in CONTROLS else "black"
 
 
 def trade_off(column: Column, gap: str) -> Figure:
@@ -70,12 +70,14 @@ def trade_off(column: Column, gap: str) -> Figure:
         x, y = entry.estimates[gap], entry.estimates["acc"]
         marker = next(markers) if entry.is_control else "o"
         axes.errorbar(
-            x.mean, y.mean, y.margin, x.margin, "none", ecolor=colour(entry), alpha=0.3, linewidth=1
+            x.mean, y.mean, y.margin, x.margin, "none", ecolor=colour(entry.method), alpha=0.3, linewidth=1
         )
-        axes.plot(x.mean, y.mean, marker, color=colour(entry), label=entry.title)
+        axes.plot(x.mean, y.mean, marker, color=colour(entry.method), label=entry.title)
         if paper := entry.published:
-            axes.plot([x.mean, paper[gap]], [y.mean, paper["acc"]], ":", color=colour(entry), linewidth=0.8)
-            axes.plot(paper[gap], paper["acc"], "o", color=colour(entry), markerfacecolor="white")
+            axes.plot(
+                [x.mean, paper[gap]], [y.mean, paper["acc"]], ":", color=colour(entry.method), linewidth=0.8
+            )
+            axes.plot(paper[gap], paper["acc"], "o", color=colour(entry.method), markerfacecolor="white")
     if any(entry.published for entry in column.entries):
         axes.plot([], [], "o", color=GREY, markerfacecolor="white", label="the paper's figure")
     if gap == "eod":
@@ -115,7 +117,7 @@ def leakage(column: Column) -> Figure:
         [value.mean - 0.5 for value in values],
         left=0.5,
         xerr=[value.margin for value in values],
-        color=[colour(entry) for entry in entries],
+        color=[colour(entry.method) for entry in entries],
     )
     within = [entry.runs["leakage_within_y"].mean() for entry in entries]
     axes.plot(within, names, "D", color="black", markerfacecolor="white", label="within each class of y")
@@ -177,7 +179,7 @@ def trial_trade_off(trials: pd.DataFrame) -> Figure:
     figure = canvas(6.2, 4.6)
     axes = figure.subplots()
     for method, rows in trials.groupby("method", sort=False):
-        axes.plot(rows["eod"], rows["acc"], "o", label=title(method))
+        axes.plot(rows["eod"], rows["acc"], "o", color=colour(method), label=title(method))
     chosen = trials[trials["chosen"]]
     axes.plot(chosen["eod"], chosen["acc"], "ko", markersize=12, fillstyle="none", label="chosen")
     axes.set(xlabel="Validation EOD (lower is fairer)", ylabel="Validation accuracy", xlim=(0, None))

@@ -85,7 +85,7 @@ def overview(columns: list[Column]) -> Table:
         [
             *(notes.data_note(column) for column in columns if len(column.runs)),
             *(
-                f"{DATASETS[name]} has no runs here. `fairbench data fetch {name}` gets the data."
+                f"{DATASETS[name]} has no runs here. If its data are missing, run: fairbench data fetch {name}"
                 for name in TABLE1_DATASETS
                 if name not in run
             ),

@@ -28,8 +28,9 @@ def as_pixels(x: Tensor) -> np.ndarray:
 
 def opposite_pairs(split: Split, device: torch.device) -> tuple[Batch, Batch]:
     """Sources from several cells of (y, s), each with a reference that differs in both if one does."""
+    split = split.subset(np.random.default_rng(0).permutation(len(split)))  # Files come sorted by label.
     cells = (split.y * (split.s.max() + 1) + split.s).numpy()
-    members = [np.flatnonzero(cells == cell) for cell in dict.fromkeys(cells[:1000])]
+    members = [np.flatnonzero(cells == cell) for cell in dict.fromkeys(cells)]
     sources = [members[i % len(members)].take(i // len(members), mode="wrap") for i in range(PAIRS)]
     references = []
     for index, source in enumerate(sources):

@@ -109,7 +109,11 @@ class Method(LightningModule):
         """The global batch, with gradients, for terms that pair or shuffle rows."""
         if self._trainer is None or self.trainer.world_size == 1:
             return rows
-        return self.trainer.strategy.all_gather(rows, sync_grads=rows.requires_grad).flatten(0, 1)
+        gathered = self.trainer.strategy.all_gather(rows, sync_grads=rows.requires_grad)
+        if gathered.requires_grad:
+            # The backward pass sends raw memory, and would silently scramble a transposed gradient.
+            gathered.register_hook(Tensor.contiguous)
+        return gathered.flatten(0, 1)
 
     @torch.no_grad()
     def encode(self, split: Split, seed: int) -> Tensor:

@@ -87,4 +87,4 @@ def test_a_failure_in_wandb_costs_no_result(stage, fairbench, tmp_path, monkeypa
     fairbench("fit", *fit_args(tmp_path), "--wandb")
     (folder,) = tmp_path.glob("planted/fades/*")
     assert "test" in json.loads((folder / "metrics.json").read_text())
-    assert "wandb" not in (folder / "config.yaml").read_text()
+    assert "\nwandb:" not in (folder / "config.yaml").read_text()

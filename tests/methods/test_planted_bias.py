@@ -11,7 +11,8 @@ from fairbench.evaluation.probe import Probe
 from tests.planted import Planted, train
 
 SMALL = {"hidden": [32], "latents": 8, "lr": 0.01}
-ADVERSARIAL = {"lr": 0.002, "adversary_lr": 0.02}
+# An adversary must learn much faster than the encoder, or the encoder outruns it and hides nothing.
+ADVERSARIAL = {"lr": 0.001, "adversary_lr": 0.01}
 
 
 class FADESWithoutSharedCode(methods.FADES):
@@ -71,8 +72,8 @@ CASES = {
     "fades cmi": (FADESWithoutSharedCode, "cmi_weight", 300, {"beta": 0, "tc_weight": 0}, target_head_gap),
     "fades bottleneck": (methods.FADES, "beta", 1, {"cmi_weight": 100}, y_in_z_r),
     "fades tc": (methods.FADES, "tc_weight", 30, ADVERSARIAL | {"cmi_weight": 0}, shared_between_blocks),
-    "gvae": (methods.GVAE, "inhibition_weight", 300, ADVERSARIAL, s_outside_z_a),
-    "ffvae": (methods.FFVAE, "tc_weight", 300, ADVERSARIAL, s_in_release),
+    "gvae": (methods.GVAE, "inhibition_weight", 1000, ADVERSARIAL | {"label_weight": 3}, s_outside_z_a),
+    "ffvae": (methods.FFVAE, "tc_weight", 100, ADVERSARIAL, s_in_release),
     # This term hides s from ODVAE's own head alone, and not from a fresh attacker: see docs/results.md.
     "odvae entropy": (methods.ODVAE, "entropy_weight", 10, {}, s_head_gap_on_z_y),
     "odvae prior": (methods.ODVAE, "prior_weight", 1, {}, s_in_release),
@@ -84,7 +85,7 @@ CASES = {
     ),
 }
 # On large inputs the KL hardly counts. On small ones it removes these biases with no help from the term.
-SCALES = {"ffvae": 10, "fairdisco": 5, "fairfactorvae tc": 5}
+SCALES = {"ffvae": 3, "fairdisco": 5, "fairfactorvae tc": 5}
 
 
 def bias_at(case, strength):

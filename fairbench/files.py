@@ -19,9 +19,9 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def remove_partials(folder: Path) -> None:
-    """Clear away what killed writers left. The caller must hold the folder's lock."""
-    for partial in folder.glob(".[0-9]*.*"):
+def remove_partials(folder: Path, name: str = "*") -> None:
+    """Clear away what killed writers left of these files. The caller must hold their lock."""
+    for partial in folder.glob(f".[0-9]*.{name}"):
         partial.unlink()
 
 

@@ -21,7 +21,7 @@ from fairbench.report.results import RESULTS, failed, headline
 
 def console() -> Console:
     """Text is never read as markup, and a pipe or a log file has no width to fit."""
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
+    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
 
 
 def pairs(option: str, settings: Sequence[str]) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()
 
     built = Report.read(folder)
     screen = console()
-    screen.print("", *map(terminal, built.tables))
+    screen.print("", *(terminal(table, screen.width) for table in built.tables))
     for text in built.guide:
         screen.print(text, style="dim")
     sections = built.write()

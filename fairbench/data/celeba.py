@@ -10,18 +10,23 @@ from fairbench.data.images import ImageDataModule, Listing
 from fairbench.data.layouts import Located, read_list
 from fairbench.errors import FairbenchError, require_known
 
+FILE = "image_id"
 
-def by_image(
-    path: Path, lines: list[list[str]], width: int, values: set[str], wanted: Container[str]
-) -> dict:
-    """The fields after each wanted file name. Headings name no file, and so drop out."""
-    rows = {name: fields for name, *fields in lines if name in wanted}
+
+def read_column(
+    path: Path, lines: list[list[str]], heading: list[str], column: str, wanted: Container[str]
+) -> dict[str, int]:
+    """A list's value for each wanted image. Titles and headings name no image, and so drop out."""
+    key, index = heading.index(FILE), heading.index(column)
+    allowed = ("0", "1", "2") if column == "partition" else ("-1", "0", "1")
+    rows = {fields[key]: fields for fields in lines if len(fields) > key and fields[key] in wanted}
     for name, fields in rows.items():
-        if len(fields) != width or not values.issuperset(fields):
+        if len(fields) != len(heading) or fields[index] not in allowed:
             raise FairbenchError(
-                f"In {path}, the line of {name} should have {width} value(s), each one of {sorted(values)}."
+                f"In {path}, the line of {name} should have {len(heading) - 1} value(s), "
+                f"and one of {', '.join(allowed)} for {column}."
             )
-    return rows
+    return {name: int(fields[index]) for name, fields in rows.items()}
 
 
 class CelebA(ImageDataModule):
@@ -41,24 +46,26 @@ class CelebA(ImageDataModule):
     def listing(self, located: Located) -> Listing:
         attribute_list, partition_list = located.files
         lines = read_list(attribute_list)
-        # The official list has a count above its heading; Kaggle's heads the file column too.
         heading = next((fields for fields in lines if "Smiling" in fields), None)
         if heading is None:
             raise FairbenchError(f"{attribute_list} has no line with the names of CelebA's attributes.")
-        names = [name for name in heading if name != "image_id"]
-        values = by_image(attribute_list, lines, len(names), {"-1", "0", "1"}, located.images)
-        parts = by_image(partition_list, read_list(partition_list), 1, {"0", "1", "2"}, located.images)
-        files = [name for name in located.images if name in values and name in parts]
-        columns = {
-            name: names.index(require_known(name, names, "CelebA attribute"))
+        attributes = [name for name in heading if name != FILE]
+        # Kaggle's list heads the column of file names, and the official one does not.
+        heading = heading if FILE in heading else [FILE, *heading]
+        images = located.images
+        values = {
+            name: read_column(
+                attribute_list, lines, heading, require_known(name, attributes, "attribute"), images
+            )
             for name in (self.target, self.sensitive)
         }
+        parts = read_column(
+            partition_list, read_list(partition_list), [FILE, "partition"], "partition", images
+        )
+        files = [name for name in images if name in values[self.target] and name in parts]
         return Listing(
-            [located.images[name] for name in files],
-            {
-                name: np.array([values[file][column] == "1" for file in files])
-                for name, column in columns.items()
-            },
-            {"not in the lists": len(located.images) - len(files)},
-            np.array([int(parts[name][0]) for name in files]),
+            [images[name] for name in files],
+            {name: np.array([column[file] == 1 for file in files]) for name, column in values.items()},
+            {"not in the lists": len(images) - len(files)},
+            np.array([parts[name] for name in files]),
         )

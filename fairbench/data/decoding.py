@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 
 from fairbench.data.sources import cache_folder
 from fairbench.errors import FairbenchError
-from fairbench.files import replacing, write_text
+from fairbench.files import remove_partials, replacing, write_text
 
 VERSION = 1
 """Raise this when the same files would decode to other pixels."""
@@ -62,6 +62,7 @@ def decode(paths: Sequence[str], size: int, crop: bool = False) -> Decoded:
     store.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(store.with_suffix(".lock")):
         if not (index.exists() and store.exists()):
+            remove_partials(store.parent, store.name)
             write_text(index, json.dumps(fill(store, paths, size, crop)))
     # Copy-on-write, because torch wants a writable array. Nothing writes to it.
     pixels = np.memmap(store, np.uint8, mode="c").reshape(-1, size, size, 3)

@@ -1,5 +1,6 @@
 """Downloads a dataset. Each file is checked and unpacked out of sight, then renamed into place."""
 
+import shutil
 import tarfile
 import tempfile
 import zipfile
@@ -21,6 +22,8 @@ def fetch(dataset: str, root: str | None = None) -> None:
     folder = data_folder(dataset, root)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
+        for abandoned in folder.glob(".fetch-*"):  # By a fetch that was killed.
+            shutil.rmtree(abandoned)
         for download in SOURCES[dataset].downloads:
             if is_present(dataset, root):
                 return

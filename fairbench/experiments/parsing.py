@@ -64,7 +64,9 @@ class RunCLI(LightningCLI):
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         add = parser.add_argument
-        add("--ckpt_path", type=str | None, help="The checkpoint to test, or to start `fit` from.")
+        add(
+            "--ckpt_path", type=str | None, help="The checkpoint to test, or whose weights `fit` starts from."
+        )
         add("--name", type=str | None, help="The row's name in tables, if it is not the method's.")
         add(
             "--score_test",

@@ -65,7 +65,8 @@ class Run:
         keep_freed_memory()
         self.cli = RunCLI(command, args)
         self.method, self.data, self.options = self.cli.model, self.cli.datamodule, self.cli.config
-        self.name = self.options.name or getattr(self.method, "name", type(self.method).__name__.lower())
+        kind = type(self.method)
+        self.name = self.options.name or vars(kind).get("name", kind.__name__.lower())
         if not re.fullmatch(r"\w[\w.+-]*", self.name):
             raise FairbenchError(
                 f"The name '{self.name}' is also a folder's: use letters, digits and _.+- only."
@@ -81,6 +82,8 @@ class Run:
         parent = Path(self.options.trainer.default_root_dir) / self.data.name / self.name
         folder = parent / f"seed{self.data.seed}-{self.setting}"
         if start and start.resolve() != (folder / records.CHECKPOINT).resolve():
+            # Weights alone: its optimiser's state would override the learning rates and the schedule.
+            self.method.load_state_dict(read_checkpoint(start)["state_dict"])
             self.setting = records.digest([self.setting, file_hash(start)])
             folder = parent / f"seed{self.data.seed}-{self.setting}"
         checkpoint = folder / records.CHECKPOINT
@@ -88,7 +91,7 @@ class Run:
         trainer = self.trainer([saver], enable_checkpointing=True)
 
         def train() -> None:
-            resume = checkpoint if checkpoint.exists() else start
+            resume = checkpoint if checkpoint.exists() else None
             trainer.fit(self.method, datamodule=self.data, ckpt_path=resume)
 
         if not trainer.is_global_zero:

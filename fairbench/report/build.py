@@ -47,7 +47,8 @@ class Report:
                     parts.append((tables.recovery(column), column))
                 else:
                     parts.append((tables.classification(column), column))
-        return cls(folder, name, [notes.READING, notes.TERMS], trials, parts)
+        guide = [notes.READING] if name == "table2" else [notes.READING, notes.TERMS]
+        return cls(folder, name, guide, trials, parts)
 
     @property
     def tables(self) -> list[Table]:

@@ -24,18 +24,34 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def terminal(table: Table) -> rich.console.Group:
-    grid = rich.table.Table(box=rich.box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(table.heading):
-        grid.add_column(Text(name), overflow="fold", justify="right" if index else "left")
-    for section in table.sections:
-        for row in section:
-            # Starred too, since bold is lost in a log file.
-            grid.add_row(*(Text("*" + cell.text, "bold") if cell.bold else Text(cell.text) for cell in row))
-        grid.add_section()
-    return rich.console.Group(
-        Text(table.title, "bold"), grid, *(Text(note, "dim") for note in table.notes), ""
-    )
+def terminal(table: Table, width: int) -> rich.console.Group:
+    """Columns that do not fit in `width` go to a further block, which repeats the first column."""
+    # Starred too, since bold is lost in a log file.
+    sections = [
+        [[Text("*" + cell.text, "bold") if cell.bold else Text(cell.text) for cell in row] for row in section]
+        for section in table.sections
+    ]
+    rows = [table.heading, *(row for section in sections for row in section)]
+    widths = [max(len(row[index]) for row in rows) + 2 for index in range(len(table.heading))]
+    blocks = [[0]]
+    for index in range(1, len(widths)):
+        if len(blocks[-1]) > 1 and sum(widths[shown] for shown in blocks[-1]) + widths[index] - 2 > width:
+            blocks.append([0])
+        blocks[-1].append(index)
+
+    parts: list[rich.console.RenderableType] = [Text(table.title, "bold")]
+    for block in blocks:
+        grid = rich.table.Table(
+            box=rich.box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True
+        )
+        for index in block:
+            grid.add_column(Text(table.heading[index]), overflow="fold", justify="right" if index else "left")
+        for section in sections:
+            for row in section:
+                grid.add_row(*(row[index] for index in block))
+            grid.add_section()
+        parts += [grid, ""]
+    return rich.console.Group(*parts, *(Text(note, "dim") for note in table.notes), "")
 
 
 def markdown(table: Table, level: int = 2) -> str:

@@ -7,13 +7,13 @@ PAPER_SIZE = 128
 READING = (
     "Figures are means over n seeds. ± is a 95% interval over both the seeds and the sampling of the rows; "
     "at n = 1 it covers the rows alone. Bold (* in a terminal) marks the best method and those tied with it; "
-    "controls, and rows marked !, are not ranked."
+    "controls, and rows marked !, are not ranked. Trials is the number of settings in the recorded search; "
+    "0 means that the row has had no search of its own."
 )
 TERMS = (
     "EOD is the TPR gap plus the FPR gap; Floor is the EOD that a perfectly fair classifier would show on "
     "these rows. Leak is the AUC with which an attacker reads s from the code; 0.5 is none. Code is what the "
-    "method releases. Uses: y if it trains on the target, s if it needs s at inference. Trials is the number "
-    "of settings in the recorded search; 0 means not tuned on this dataset."
+    "method releases. Uses: y if it trains on the target, s if it needs s at inference."
 )
 
 

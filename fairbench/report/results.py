@@ -58,9 +58,11 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(path: Path) -> pd.DataFrame:
-    text = ("dataset", "method", "profile", "run", "setting")
+    types = dict.fromkeys(("dataset", "method", "profile", "run", "setting"), "object")
+    types |= dict.fromkeys((*HEADLINE, *RECOVERY, "majority_acc", "noise_floor"), "float")
+    types |= dict.fromkeys(("train_rows", "val_rows", "test_rows"), "float")
     try:
-        return pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
+        return pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise FairbenchError(f"{path} cannot be read as fairbench wrote it: {error}") from error
 
@@ -98,6 +100,8 @@ def read_results(folder: Path) -> pd.DataFrame:
         frame = read_csv(folder / RESULTS)
         if missing := [name for name in [*LEADING, "table"] if name not in frame]:
             raise FairbenchError(f"{folder / RESULTS} lacks the columns {', '.join(missing)}.")
+        if frame.empty:
+            raise FairbenchError(f"{folder / RESULTS} has no rows.")
         return frame
     found = {path.parent: records.read_record(path.parent) for path in sorted(folder.rglob(records.METRICS))}
     finished = {run: record for run, record in found.items() if record}

@@ -85,7 +85,7 @@ def overview(columns: list[Column]) -> Table:
         [
             *(notes.data_note(column) for column in columns if len(column.runs)),
             *(
-                f"{DATASETS[name]} has no runs here. If its data are missing, run: fairbench data fetch {name}"
+                f"{DATASETS[name]} has no runs here. For its data: fairbench data fetch {name}"
                 for name in TABLE1_DATASETS
                 if name not in run
             ),

@@ -98,6 +98,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(method, fairbench, tmp_p
     assert_same_result(only_run(tmp_path / "whole"), only_run(tmp_path / "broken"))
 
 
+def test_fit_starts_from_another_runs_weights_and_honours_its_own_flags(finished, fairbench, tmp_path):
+    flags = (f"--ckpt_path={finished / 'last.ckpt'}", "--model.lr=1e-9")
+    fairbench("fit", *fit_args(tmp_path / "second", "FADES", *flags))
+    old, new = (read_checkpoint(run / "last.ckpt") for run in (finished, only_run(tmp_path / "second")))
+    torch.testing.assert_close(new["state_dict"], old["state_dict"])
+    assert new["lr_schedulers"][0]["base_lrs"] == [1e-9, 1e-9]
+    assert new["history"] != old["history"]
+
+
 def test_a_full_disk_is_named_and_leaves_the_last_checkpoint_whole(
     finished, fairbench, tmp_path, monkeypatch
 ):

@@ -46,8 +46,13 @@ def test_every_layout_gives_the_same_data(kind, write, layout, tmp_path):
         lambda text: b"\xef\xbb\xbf" + text.replace(b",", b";").replace(b"\n", b"\r\n"),
         lambda text: b"CelebA labels\n\n" + text.replace(b",", b" , ") + b",,,\n",
         lambda text: b"\n".join(b'"' + line.replace(b",", b'","') + b'"' for line in text.splitlines()),
+        lambda text: (
+            b"\n".join(b",".join(line.split(b",")[::-1]) for line in text.splitlines())
+            if b"Male" in text
+            else text
+        ),
     ],
-    ids=["semicolons and a mark", "title and spaces", "quotes"],
+    ids=["semicolons and a mark", "title and spaces", "quotes", "column order"],
 )
 def test_lists_saved_by_a_spreadsheet_read_the_same(resave, tmp_path):
     for path in miniature.write_celeba(tmp_path, "kaggle").glob("*.csv"):

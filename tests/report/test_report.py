@@ -4,11 +4,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from rich.console import Console
 
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.evaluate import score_predictions
 from fairbench.records import read_record
-from fairbench.report import layout, page
+from fairbench.report import layout, page, plots
 from fairbench.report.build import Report
 from fairbench.report.intervals import Estimate
 from fairbench.report.layout import Cell, Table
@@ -89,12 +90,45 @@ def test_a_table_of_nothing_but_failures_is_still_written(tmp_path):
     assert "out of memory" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda text: text.replace(",", ";"), "lacks the columns"),
+        (lambda text: text.replace(",ok,", ",ok,about "), "cannot be read as fairbench wrote it"),
+        (lambda text: text.splitlines()[0], "has no rows"),
+    ],
+)
+def test_an_edited_results_file_is_refused_with_the_cause(edit, cause, tmp_path):
+    add_run(tmp_path, "fades", right_on(0.8))
+    (tmp_path / "results.csv").write_text(edit((tmp_path / "results.csv").read_text()))
+    with pytest.raises(FairbenchError, match=cause):
+        Report.read(tmp_path)
+
+
 def test_the_page_loads_nothing_from_elsewhere(tmp_path):
     add_run(tmp_path, "fades", right_on(0.8))
     Report.read(tmp_path).write()
     links = re.findall(r'(?:src|href)="(.{5})', (tmp_path / "report.html").read_text())
     assert len(links) > 3
     assert set(links) == {"data:"}
+
+
+def test_a_sweep_of_beta_draws_figure_5():
+    settings = [json.dumps({"model.beta": beta}) for beta in (1, 0, 0.5)]
+    trials = pd.DataFrame(
+        {"trial": settings, "acc": [0.7, 0.9, 0.8], "eod": [0.1, 0.3, 0.2], "dp": 0, "leakage": 1}
+    )
+    figure = plots.curves(trials.assign(dataset="utkface", method="fades", dial="cmi_weight", chosen=False))
+    accuracy, eod = (axes.lines[0].get_xydata().tolist() for axes in figure.axes[:2])
+    assert (accuracy, eod) == ([[0, 0.9], [0.5, 0.8], [1, 0.7]], [[0, 0.3], [0.5, 0.2], [1, 0.1]])
+
+
+def test_a_narrow_terminal_gets_blocks_of_columns_and_no_broken_figure():
+    table = Table("t", list("abcd"), [[[Cell("name"), *(Cell(f".{n}00 ±.005") for n in range(3))]]])
+    console = Console(width=30, record=True)
+    console.print(layout.terminal(table, 30))
+    rows = [line for line in console.export_text().splitlines() if line.startswith("name")]
+    assert rows == ["name  .000 ±.005  .100 ±.005", "name  .200 ±.005"]
 
 
 def test_text_stays_text():

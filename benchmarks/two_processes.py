@@ -1,0 +1,27 @@
+"""Compares two processes a run with the intervals of one: `python -m benchmarks.two_processes ONE TWO`.
+
+ONE and TWO are the output folders of `fairbench reproduce table1`, the second made with `--devices 2`.
+"""
+
+import sys
+from pathlib import Path
+
+from fairbench.report.build import Report
+from fairbench.report.published import TABLE1_METRICS
+from fairbench.report.summary import Entry
+
+
+def entries(folder: str) -> dict[tuple[str, str], Entry]:
+    columns = [column for _, column in Report.read(Path(folder)).parts if column]
+    return {(column.dataset, entry.method): entry for column in columns for entry in column.entries}
+
+
+if __name__ == "__main__":
+    one, two = map(entries, sys.argv[1:3])
+    for key, entry in two.items():
+        gaps = []
+        for metric in TABLE1_METRICS:
+            alone = one[key].estimates[metric]
+            gap = abs(entry.estimates[metric].mean - alone.mean)
+            gaps.append(f"{metric} {gap:.4f} of {alone.margin:.4f}{' OUTSIDE' * (gap > alone.margin)}")
+        print(*key, f"(n = {len(entry.runs)}):", ", ".join(gaps))

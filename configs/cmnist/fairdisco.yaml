@@ -10,6 +10,6 @@ model:
     weight_decay: 0.05
     beta2: 0.99
     squared_share: 0.25
-    dependence_weight: 1
+    dependence_weight: 0.1
 trainer:
   max_epochs: 20

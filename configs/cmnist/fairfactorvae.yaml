@@ -11,5 +11,6 @@ model:
     beta2: 0.99
     squared_share: 0.25
     tc_weight: 3
+    confusion_weight: 30
 trainer:
   max_epochs: 20

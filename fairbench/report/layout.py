@@ -31,7 +31,7 @@ def terminal(table: Table, width: int) -> rich.console.Group:
         [[Text("*" + cell.text, "bold") if cell.bold else Text(cell.text) for cell in row] for row in section]
         for section in table.sections
     ]
-    rows = [table.heading, *(row for section in sections for row in section)]
+    rows = [list(map(Text, table.heading)), *(row for section in sections for row in section)]
     widths = [max(len(row[index]) for row in rows) + 2 for index in range(len(table.heading))]
     blocks = [[0]]
     for index in range(1, len(widths)):

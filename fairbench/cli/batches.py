@@ -84,11 +84,11 @@ def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()
     from fairbench.report.layout import terminal
 
     built = Report.read(folder)
+    sections = built.write()  # First, since a closed pipe ends the command at its next print.
     screen = console()
     screen.print("", *(terminal(table, screen.width) for table in built.tables))
     for text in built.guide:
         screen.print(text, style="dim")
-    sections = built.write()
     for line in (
         *last,
         f"\nRecords: {folder / RESULTS}" if (folder / RESULTS).exists() else "",

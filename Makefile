@@ -8,9 +8,9 @@ OPTIONS = $(if $(DATASETS),--datasets $(DATASETS)) $(if $(METHODS),--methods $(M
 	$(if $(JOBS),--jobs $(JOBS)) $(if $(DEVICES),--devices $(DEVICES)) $(if $(OUT),--out $(OUT)) \
 	$(if $(WANDB),--wandb) $(if $(SLURM),--slurm $(SLURM)) $(ARGS)
 
-.PHONY: reproduce-table1 reproduce-table2 install test test-slurm lint docs
+.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-slurm lint docs
 
-reproduce-table1 reproduce-table2: reproduce-%: $(VENV)/.installed
+reproduce-table1 reproduce-table2 reproduce-null-sampling: reproduce-%: $(VENV)/.installed
 	$(BIN)/fairbench reproduce $* $(strip $(OPTIONS))
 
 install: $(VENV)/.installed

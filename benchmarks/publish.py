@@ -1,7 +1,7 @@
 """Makes the results under `runs/` the documented ones: `python -m benchmarks.publish`.
 
 It copies each table's records to `benchmarks/results/`, and rewrites the tables between the
-`<!-- NAME -->` marks of the README and of `docs/results.md`. Intervals are computed here, while the runs'
+`<!-- NAME -->` marks of the README and of the docs. Intervals are computed here, while the runs'
 predictions are at hand, since those are too large to commit.
 """
 
@@ -12,10 +12,12 @@ from pathlib import Path
 
 from fairbench.report import layout, plots
 from fairbench.report.build import Report
+from fairbench.report.published import NULL_SAMPLING
 from fairbench.report.results import RESULTS, TRIALS
 
 ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "benchmarks" / "results"
+PAGES = {"table1": "results.md", "table2": "results.md", NULL_SAMPLING: "null-sampling.md"}
 
 
 def splice(page: Path, name: str, text: str) -> None:
@@ -27,17 +29,23 @@ def headline(report: Report) -> str:
     return layout.markdown(replace(report.tables[0], notes=[]), level=3)
 
 
+def details(report: Report) -> str:
+    """Table 1's overview is the README's."""
+    return "\n".join(layout.markdown(table, level=3) for table in report.tables[report.name == "table1" :])
+
+
 def publish(folder: Path) -> None:
     report = Report.read(folder)
     (RECORDS / report.name).mkdir(parents=True, exist_ok=True)
     for name in (RESULTS, TRIALS):
         shutil.copy(folder / name, RECORDS / report.name)
-    details = [layout.markdown(table, level=3) for table, column in report.parts if column]
-    splice(ROOT / "docs" / "results.md", report.name, "\n".join(details))
+    splice(ROOT / "docs" / PAGES[report.name], report.name, details(report))
+    if report.name == NULL_SAMPLING:
+        splice(ROOT / "docs" / PAGES[report.name], "guide", report.guide[0] + "\n")
     if report.name == "table1":
         splice(ROOT / "README.md", report.name, headline(report))
         splice(ROOT / "docs" / "results.md", "guide", "\n\n".join(report.guide) + "\n")
-        adult = next(column for _, column in report.parts if column and column.dataset == "adult")
+        adult = next(column for column in report.columns if column.dataset == "adult")
         with plots.style():
             (ROOT / "docs" / "pictures" / "adult.png").write_bytes(
                 plots.render(plots.trade_off(adult, "eod"))
@@ -45,6 +53,6 @@ def publish(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for table in ("table1", "table2"):
+    for table in PAGES:
         if (ROOT / "runs" / table / RESULTS).exists():
             publish(ROOT / "runs" / table)

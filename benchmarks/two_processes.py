@@ -12,7 +12,7 @@ from fairbench.report.summary import Entry
 
 
 def entries(folder: str) -> dict[tuple[str, str], Entry]:
-    columns = [column for _, column in Report.read(Path(folder)).parts if column]
+    columns = Report.read(Path(folder)).columns
     return {(column.dataset, entry.method): entry for column in columns for entry in column.entries}
 
 

@@ -8,6 +8,16 @@ class FairbenchError(Exception):
     """A problem that the user can put right. The message names its cause."""
 
 
+UNFIT = "cannot run: "
+
+
+class UnfitError(FairbenchError):
+    """A method that does not apply to these data. In a table that is a finding, and not a failure."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(UNFIT + reason)
+
+
 def require_known(name: str, known: Iterable[str], kind: str) -> str:
     """Return `name`, or refuse it with the nearest of the known names."""
     choices = list(known)

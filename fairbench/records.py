@@ -16,6 +16,10 @@ METRICS = "metrics.json"
 PREDICTIONS = "predictions.csv"
 FIGURES = "figures"
 
+VIEWS = ("z_y", "z_s", "x_y", "x_s")
+VIEW_METRICS = ("acc", "dp", "nmi", "leakage")
+"""Under the three-way protocol the INN's record has these for each view, as `z_s_acc` and so on."""
+
 Record = dict[str, Any]
 
 

@@ -22,8 +22,9 @@ class Planted(FairDataModule):
         scale: float = 1.0,
         batch_size: int = 128,
         seed: int = 0,
+        eta: float | None = None,
     ):
-        super().__init__(batch_size, seed)
+        super().__init__(batch_size, seed, eta)
         self.rows, self.agreement, self.classes, self.groups = rows, agreement, classes, groups
         self.scale = scale
 

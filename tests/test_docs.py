@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.publish import RECORDS, headline
-from fairbench.report import layout
+from benchmarks.publish import PAGES, RECORDS, details, headline
 from fairbench.report.build import Report
 from tests.planted import fit_args
 
@@ -18,12 +17,11 @@ def without_intervals(text):
     return [re.sub(r" ±[\d.]+|\*\*", "", line) for line in text.splitlines() if line.startswith("|")]
 
 
-@pytest.mark.parametrize("name", ["table1", "table2"])
+@pytest.mark.parametrize("name", PAGES)
 def test_the_documented_tables_are_the_committed_records(name):
-    page = (ROOT / "docs" / "results.md").read_text("utf-8")
+    page = (ROOT / "docs" / PAGES[name]).read_text("utf-8")
     documented = page.split(f"<!-- {name} -->")[1].split("<!-- end -->")[0]
-    recorded = [layout.markdown(table) for table, column in Report.read(RECORDS / name).parts if column]
-    assert without_intervals(documented) == without_intervals("\n".join(recorded))
+    assert without_intervals(documented) == without_intervals(details(Report.read(RECORDS / name)))
 
 
 def test_the_readme_shows_the_committed_table1():

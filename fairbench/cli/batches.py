@@ -16,7 +16,7 @@ from fairbench.experiments.batch import Resources, run_batch
 from fairbench.experiments.jobs import Job
 from fairbench.experiments.pool import gpus
 from fairbench.experiments.sweep import BEST, Sweep
-from fairbench.report.results import RESULTS, failed, headline
+from fairbench.report.results import BIASES, FAILED, RESULTS, failed, headline
 
 
 def console() -> Console:
@@ -47,7 +47,7 @@ def resources_of(options: Namespace) -> Resources:
 def run_all(jobs: Sequence[Job], out: Path, split: str, options: Namespace) -> list[str]:
     """Run them under a progress bar, with a line for each. Returns the lines of those that failed."""
     if options.wandb:
-        jobs = [Job(job.labels, (*job.args, "--wandb=true")) for job in jobs]
+        jobs = [job.plus("--wandb=true") for job in jobs]
     rows = run_batch(jobs, out, split, resources_of(options))
     failures = []
     screen = console()
@@ -65,8 +65,9 @@ def run_all(jobs: Sequence[Job], out: Path, split: str, options: Namespace) -> l
         task = progress.add_task("", total=len(jobs))
         for done, row in enumerate(rows, 1):
             name = " ".join(row[key] for key in ("dataset", "method", "trial") if key in row)
+            name += "".join(f" {key} {row[key]:g}" for key in BIASES if key in row)
             line = f"{name} seed {row['seed']}: {row['status'] if failed(row) else headline(row)}"
-            failures += [line] * failed(row)
+            failures += [line] * row["status"].startswith(FAILED)
             screen.print(
                 f"[{done}/{len(jobs)}] {line}{' (finished earlier)' * row['reused']}", soft_wrap=True
             )

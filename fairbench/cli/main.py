@@ -49,9 +49,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     reproduce = commands.add_parser(
-        "reproduce", parents=[many], allow_abbrev=False, help="run a table of the FADES paper"
+        "reproduce", parents=[many], allow_abbrev=False, help="run a paper's table"
     )
-    reproduce.add_argument("table", choices=["table1", "table2"])
+    reproduce.add_argument("table", choices=["table1", "table2", "null-sampling"])
     reproduce.add_argument("--datasets", type=names, metavar="A,B", help="default: all that are on disk")
     reproduce.add_argument("--methods", type=names, metavar="A,B", help="default: all, with the controls")
     reproduce.add_argument("--seeds", type=positive, metavar="N", help="default: the profile's")

@@ -1,9 +1,9 @@
 """What every dataset gives to methods, to the probe and to the run's record."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from lightning import LightningDataModule
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from fairbench.data.loader import EpochLoader
 from fairbench.data.split import Batch, Split, as_input
+from fairbench.data.three_way import divide
 from fairbench.errors import FairbenchError
 
 
@@ -19,6 +20,8 @@ class Splits:
     train: Split
     val: Split
     test: Split
+    meta: Split | None = None
+    """Unbiased rows without y, if `train` is the biased task set of the three-way protocol."""
 
 
 class FairDataModule(LightningDataModule):
@@ -29,18 +32,23 @@ class FairDataModule(LightningDataModule):
     Args:
         batch_size: Rows a training step, over all devices.
         seed: Draws the validation rows and the batches. The command line links it to `seed_everything`.
+        eta: Turns on the three-way protocol. Half of the training rows lose their y and become the meta
+            set. In the rest, 0 leaves only rows with s = y, 0.5 all rows, and 1 only those with s != y.
     """
 
     name: str
-    biased: ClassVar[bool] = False
-    """Whether the training rows are biased on purpose, so that attackers must learn on validation rows."""
 
-    def __init__(self, batch_size: int = 256, seed: int = 0) -> None:
+    def __init__(self, batch_size: int = 256, seed: int = 0, eta: float | None = None) -> None:
         super().__init__()
         if batch_size < 2:
             raise FairbenchError(f"batch_size must be at least 2, not {batch_size}.")
+        if eta is not None and not 0 <= eta <= 1:
+            raise FairbenchError(f"eta must be from 0 to 1, not {eta}.")
         self.batch_size = batch_size
         self.seed = seed
+        self.eta = eta
+        self.biased = eta is not None
+        """Whether the training rows are biased on purpose. Attackers then learn on validation rows."""
 
     @property
     def description(self) -> dict[str, Any]:
@@ -61,15 +69,30 @@ class FairDataModule(LightningDataModule):
 
     def provenance(self) -> dict[str, Any]:
         """What the record says of the data that a run used."""
-        return {f"{name}_rows": len(split) for name, split in vars(self.splits).items()}
+        rows = {f"{name}_rows": len(split) for name, split in vars(self.splits).items() if split is not None}
+        if self.eta is None:
+            return rows
+        whole = len(self.loaded.train) + len(self.loaded.val) + len(self.loaded.test)
+        return rows | {"eta": self.eta, "rows_before_bias": whole}
 
     def augment(self, x: Tensor, generator: torch.Generator) -> Tensor:
         """Randomly alter a whole batch of stored training rows."""
         return x
 
     @cached_property
-    def splits(self) -> Splits:
+    def loaded(self) -> Splits:
         return self.load()
+
+    @cached_property
+    def splits(self) -> Splits:
+        if self.eta is None:
+            return self.loaded
+        task, meta = divide(self.loaded.train, self.eta, self.description["groups"], self.seed)
+        return replace(self.loaded, train=task, meta=meta)
+
+    def training_rows(self, labelled: bool) -> Split:
+        """What a method learns from: the meta set, if there is one and the method needs no y."""
+        return self.splits.train if labelled or self.splits.meta is None else self.splits.meta
 
     def train_dataloader(self) -> EpochLoader:
         assert self.trainer is not None
@@ -77,7 +100,8 @@ class FairDataModule(LightningDataModule):
             raise FairbenchError(
                 f"batch_size {self.batch_size} cannot be shared evenly by {self.trainer.world_size} devices."
             )
-        return EpochLoader(self.splits.train, self.batch_size, self.seed, self.trainer, self.augment)
+        rows = self.training_rows(bool(self.trainer.lightning_module.trains_on_y))
+        return EpochLoader(rows, self.batch_size, self.seed, self.trainer, self.augment)
 
     def test_dataloader(self) -> Iterator[Batch]:
         # The probe reads whole splits itself. One row is enough for Lightning to run the test hooks.

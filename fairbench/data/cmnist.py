@@ -1,4 +1,4 @@
-"""Colored MNIST, as in the FADES paper's Table 2."""
+"""Colored MNIST, as in the FADES paper's Table 2 or as in the null-sampling paper."""
 
 import gzip
 import hashlib
@@ -15,6 +15,7 @@ from fairbench.data.fetch import fetch
 from fairbench.data.layouts import locate
 from fairbench.data.sources import SOURCES
 from fairbench.data.split import Split
+from fairbench.data.three_way import unlabelled
 from fairbench.errors import FairbenchError
 
 PALETTE = np.array(  # Nam et al. 2020
@@ -26,7 +27,15 @@ PALETTE = np.array(  # Nam et al. 2020
     ]
 )
 COLOUR_DEVIATION = 0.05
+DISPERSED = np.array(  # Kehrenberg et al. 2020
+    [
+        *([0, 255, 255], [0, 0, 255], [255, 0, 255], [0, 128, 0], [0, 255, 0]),
+        *([128, 0, 0], [0, 0, 128], [128, 0, 128], [255, 0, 0], [255, 255, 0]),
+    ]
+)
+BIAS = 0.7
 UNBIASED = 0.1
+META_SHARE = 0.4
 VAL_SHARE = 1 / 12
 
 
@@ -43,18 +52,6 @@ def read_idx(path: Path) -> np.ndarray:
         ) from error
 
 
-def colour(grey: np.ndarray, digits: np.ndarray, own_share: float, seed: tuple[int, ...]) -> Split:
-    """Give each digit its own colour with probability `own_share`, and otherwise one of the other nine."""
-    generator = np.random.default_rng(seed)
-    others = (digits + generator.integers(1, 10, len(digits))) % 10
-    s = np.where(generator.random(len(digits)) < own_share, digits, others)
-    tints = (PALETTE[s] + generator.normal(0, COLOUR_DEVIATION, (len(s), 3))).clip(0, 1).astype(np.float32)
-    pixels = np.empty((*grey.shape, 3), np.uint8)
-    for channel in range(3):
-        pixels[..., channel] = np.rint(grey * tints[:, channel, None, None])
-    return Split.whole(torch.from_numpy(pixels), digits, s)
-
-
 class ColoredMNIST(FairDataModule):
     """y is the digit and s its colour. Colours follow digits in the training rows, and nowhere else.
 
@@ -65,18 +62,32 @@ class ColoredMNIST(FairDataModule):
         bias: The share of each digit's training rows that have its own colour.
         root: The folder above `mnist`. By default `$FAIRBENCH_DATA`, or the user's cache folder.
         split_seed: Draws the colours of the test rows. Every run shares them.
+        sigma: Turns on the three-way protocol, with black-and-white digits padded to 32 px. 40% of the
+            training rows become the meta set, and in the rest every digit has its own colour. sigma is the
+            variance of a colour about its mean.
     """
 
     name = "cmnist"
-    biased = True
 
     def __init__(
-        self, bias: float = 0.7, root: str | None = None, split_seed: int = 0, **shared: Any
+        self,
+        bias: float = BIAS,
+        root: str | None = None,
+        split_seed: int = 0,
+        sigma: float | None = None,
+        **shared: Any,
     ) -> None:
         super().__init__(**shared)
         if not 0 <= bias <= 1:
             raise FairbenchError(f"bias is a share, from 0 to 1, not {bias}.")
-        self.bias = bias
+        if self.eta is not None:
+            raise FairbenchError("Colored MNIST takes sigma, not eta.")
+        if sigma is not None and not (sigma >= 0 and bias == BIAS):
+            raise FairbenchError("sigma must be 0 or more, and cannot be given with bias: it implies bias 1.")
+        self.biased = True
+        self.sigma = sigma
+        self.side = 28 if sigma is None else 32
+        self.bias = bias if sigma is None else 1.0
         self.root = root
         self.split_seed = split_seed
 
@@ -88,26 +99,46 @@ class ColoredMNIST(FairDataModule):
 
     @property
     def description(self) -> dict[str, Any]:
-        return {"shape": [3, 28, 28], "classes": 10, "groups": 10}
+        return {"shape": [3, self.side, self.side], "classes": 10, "groups": 10}
 
     @cached_property
     def fingerprint(self) -> str:
         return hashlib.sha256(b"".join(array.tobytes() for array in self.mnist)).hexdigest()
 
+    def colour(self, grey: np.ndarray, digits: np.ndarray, own_share: float, seed: tuple[int, ...]) -> Split:
+        """Give each digit its own colour with probability `own_share`, or else one of the other nine."""
+        palette, deviation = PALETTE, COLOUR_DEVIATION
+        if self.sigma is not None:
+            palette, deviation = DISPERSED / 255, self.sigma**0.5
+            grey = np.pad((grey > 127) * np.uint8(255), [(0, 0), (2, 2), (2, 2)])
+        generator = np.random.default_rng(seed)
+        others = (digits + generator.integers(1, 10, len(digits))) % 10
+        s = np.where(generator.random(len(digits)) < own_share, digits, others)
+        tints = (palette[s] + generator.normal(0, deviation, (len(s), 3))).clip(0, 1).astype(np.float32)
+        pixels = np.empty((*grey.shape, 3), np.uint8)
+        for channel in range(3):
+            pixels[..., channel] = np.rint(grey * tints[:, channel, None, None])
+        return Split.whole(torch.from_numpy(pixels), digits, s)
+
     def load(self) -> Splits:
         grey, digits, test_grey, test_digits = self.mnist
-        val, train = np.split(
-            np.random.default_rng(self.seed).permutation(len(grey)), [int(len(grey) * VAL_SHARE)]
-        )
+        order = np.random.default_rng(self.seed).permutation(len(grey))
+        val, train = np.split(order, [int(len(grey) * VAL_SHARE)])
+        meta = None
+        if self.sigma is not None:
+            rows, train = np.split(train, [int(len(train) * META_SHARE)])
+            meta = unlabelled(self.colour(grey[rows], digits[rows], UNBIASED, (self.seed, 5)))
         return Splits(
-            colour(grey[train], digits[train], self.bias, (self.seed, 1)),
-            colour(grey[val], digits[val], UNBIASED, (self.seed, 2)),
-            colour(test_grey, test_digits, UNBIASED, (self.split_seed, 3)),
+            self.colour(grey[train], digits[train], self.bias, (self.seed, 1)),
+            self.colour(grey[val], digits[val], UNBIASED, (self.seed, 2)),
+            self.colour(test_grey, test_digits, UNBIASED, (self.split_seed, 3)),
+            meta,
         )
 
     def oracle_rows(self) -> Split:
         """MNIST's training images in unbiased colours, the same for every run."""
-        return colour(self.mnist[0], self.mnist[1], UNBIASED, (0, 4))
+        return self.colour(self.mnist[0], self.mnist[1], UNBIASED, (0, 4))
 
     def provenance(self) -> dict[str, Any]:
-        return super().provenance() | {"full_rows": SOURCES[self.name].rows, "image_size": 28}
+        facts = super().provenance() | {"full_rows": SOURCES[self.name].rows, "image_size": self.side}
+        return facts if self.sigma is None else facts | {"sigma": self.sigma}

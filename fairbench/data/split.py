@@ -27,6 +27,11 @@ def as_input(stored: Tensor) -> Tensor:
     return stored.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
 
 
+def as_stored(x: Tensor) -> Tensor:
+    """The reverse of `as_input`."""
+    return x if x.dim() == 2 else ((x.permute(0, 2, 3, 1) + 1) * 127.5).round().to(torch.uint8).contiguous()
+
+
 @dataclass(frozen=True)
 class Split:
     """Some `rows` of a `store` of inputs, with their labels. Splits share the store, which may be on disk."""

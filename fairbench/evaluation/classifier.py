@@ -1,13 +1,17 @@
-"""The MLP that the probe and one of the attackers train on codes."""
+"""The networks that the probe and the attackers train: an MLP on codes, and a CNN on released images."""
 
 import copy
+import math
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
+from fairbench.data.split import as_input
+from fairbench.nn.convolutional import convolution
 from fairbench.nn.heads import mlp
 
 Classifier = Callable[[np.ndarray], np.ndarray]
@@ -16,6 +20,10 @@ Classifier = Callable[[np.ndarray], np.ndarray]
 WIDTH = 64
 MAX_EPOCHS = 100
 PATIENCE = 5
+
+CHANNELS = (16, 32, 64)
+IMAGES_SEEN = 120_000
+IMAGE_BATCH = 64
 
 
 def fit_mlp(
@@ -56,3 +64,33 @@ def fit_mlp(
             elif epoch - best_epoch >= PATIENCE:
                 break
     return lambda codes: best_network(torch.from_numpy(codes)).softmax(1).detach().numpy()
+
+
+def fit_cnn(images: np.ndarray, labels: np.ndarray, *, classes: int, seed: int) -> Classifier:
+    """Train on uint8 (rows, H, W, channels) for one cycle of the learning rate, of 3 to 20 epochs."""
+    inputs, targets = torch.from_numpy(images), torch.from_numpy(labels)
+    epochs = min(20, max(3, IMAGES_SEEN // len(inputs)))
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        widths = pairwise((images.shape[-1], *CHANNELS))
+        network = nn.Sequential(
+            *(layer for pair in widths for layer in convolution(*pair, 3, 2)),
+            nn.AdaptiveAvgPool2d(4),
+            nn.Flatten(),
+            nn.Linear(16 * CHANNELS[-1], classes),
+        )
+        parts = math.ceil(len(inputs) / IMAGE_BATCH)
+        batches = [rows for _ in range(epochs) for rows in torch.randperm(len(inputs)).tensor_split(parts)]
+        optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, len(batches), pct_start=0.15)
+        for rows in batches:
+            optimizer.zero_grad()
+            cross_entropy(network(as_input(inputs[rows])), targets[rows]).backward()
+            optimizer.step()
+            schedule.step()
+    network.eval().requires_grad_(False)
+
+    def classify(new: np.ndarray) -> np.ndarray:
+        return torch.cat([network(as_input(x)).softmax(1) for x in torch.from_numpy(new).split(256)]).numpy()
+
+    return classify

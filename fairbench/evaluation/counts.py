@@ -4,6 +4,7 @@ Plain numpy, so that reports can use them. Leading axes are kept, and an undefin
 """
 
 import numpy as np
+from scipy.special import entr
 
 COLLAPSE = 0.1
 """A classifier has collapsed if it leaves its favourite class less than this share as often as it should."""
@@ -42,6 +43,13 @@ def count_metrics(counts: np.ndarray) -> dict[str, np.ndarray]:
         "worst_group_acc": recall.min((-2, -1)),
         "majority_acc": ratio(labelled.sum(-2).max(-1), rows),
     }
+
+
+def dependence(counts: np.ndarray) -> float:
+    """The mutual information of prediction and s, over the mean of their entropies: from 0 to 1."""
+    joint = counts.sum(1) / counts.sum()
+    of_s, of_prediction, of_both = (entr(p).sum() for p in (joint.sum(1), joint.sum(0), joint))
+    return float(ratio(2 * np.maximum(0, of_s + of_prediction - of_both), of_s + of_prediction))
 
 
 def noise_floor(counts: np.ndarray, draws: int = 2000) -> tuple[float, float]:

@@ -10,14 +10,15 @@ from sklearn.preprocessing import StandardScaler
 
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.attackers import auc, fit_attackers
-from fairbench.evaluation.classifier import fit_mlp
-from fairbench.evaluation.counts import noise_floor, status
+from fairbench.evaluation.classifier import fit_cnn, fit_mlp
+from fairbench.evaluation.counts import dependence, noise_floor, status
 from fairbench.evaluation.metric import FairnessMetric
 
 
 @dataclass(frozen=True)
 class Codes:
     z: np.ndarray
+    """Vectors, or uint8 images of shape (rows, H, W, channels)."""
     y: np.ndarray
     s: np.ndarray
 
@@ -41,7 +42,7 @@ def score_predictions(scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: 
     values = {name: value.item() for name, value in metric.compute().items()}
     counts = metric.counts.numpy()
     values["noise_floor"], values["noise_floor_95"] = noise_floor(counts)
-    values["auc"] = auc(y, scores)
+    values["auc"], values["nmi"] = auc(y, scores), dependence(counts)
     # A single objective for hosted sweeps. A constant gets 1 / classes, the same as a coin.
     values["score"] = values["balanced_acc"] - values["eod"] / 2
     return Scored({"status": status(counts), **defined(values), "counts": counts.tolist()}, scores)
@@ -62,7 +63,7 @@ def evaluate_codes(
     """Train the probe and the attackers, then score `val` and, if given, `test`.
 
     Args:
-        layers: The probe's depth.
+        layers: The probe's depth. At 1 it is logistic regression, and `mlp_acc` adds an MLP's accuracy.
         weights: Of the probe's training rows.
         biased: The training rows tie s to y on purpose, so an attacker trained on them could read y in
             place of s. Attackers then learn on half of `val`, and the other half picks among them.
@@ -70,9 +71,15 @@ def evaluate_codes(
     splits = {"val": val} if test is None else {"val": val, "test": test}
     if not all(np.isfinite(codes.z).all() for codes in (train, *splits.values())):
         raise FairbenchError("The codes hold NaN or infinite values, so training has diverged.")
-    scaler = StandardScaler().fit(train.z)
-    train_z, val_z = scaler.transform(train.z), scaler.transform(val.z)
-    probe = fit_mlp(train_z, train.y, classes=classes, layers=layers, seed=seed, weights=weights)
+    images = train.z.ndim == 4
+    standardised = np.asarray if images else StandardScaler().fit(train.z).transform
+    train_z, val_z = standardised(train.z), standardised(val.z)
+    if images:
+        probe = fit_cnn(train_z, train.y, classes=classes, seed=seed)
+    else:
+        probe = fit_mlp(train_z, train.y, classes=classes, layers=layers, seed=seed, weights=weights)
+    if layers == 1:
+        deeper = fit_mlp(train_z, train.y, classes=classes, layers=2, seed=seed, weights=weights)
 
     unseen = slice(1, None, 2) if biased else slice(None)
     known = (val_z[::2], val.s[::2]) if biased else (train_z, train.s)
@@ -81,8 +88,10 @@ def evaluate_codes(
 
     results = {}
     for name, codes in splits.items():
-        z = scaler.transform(codes.z)
+        z = standardised(codes.z)
         results[name] = score_predictions(probe(z), codes.y, codes.s, groups)
+        if layers == 1:
+            results[name].metrics["mlp_acc"] = float((deeper(z).argmax(1) == codes.y).mean())
         rows = unseen if name == "val" else slice(None)
         guesses, y, s = attackers[strongest](z[rows]), codes.y[rows], codes.s[rows]
         within = np.mean([auc(s[y == label], guesses[y == label]) for label in np.unique(y)])

@@ -83,7 +83,8 @@ def recovery(method: Autoencoder, oracles: Oracles, split: Split) -> dict[str, f
         return [(torch.cat(scores).argmax(1) == labels).double().mean().item() for scores, labels in pairs]
 
     def decoded(codes: dict[str, Tensor]) -> list[Tensor]:
-        return [method.decoder(z) for z in torch.cat(list(codes.values()), 1).split(1024)]
+        parts = zip(*(z.split(1024) for z in codes.values()), strict=True)
+        return [method.decode(dict(zip(codes, part, strict=True))) for part in parts]
 
     metrics: dict[str, float | None] = {"swap_digit_kept": None, "swap_color_taken": None}
     originals = [batch.x for batch in split.batches()]

@@ -6,13 +6,16 @@ from contextlib import contextmanager
 import torch
 from lightning import Callback, LightningModule, Trainer
 from threadpoolctl import threadpool_limits
+from torch import Tensor
 
 from fairbench.data.base import FairDataModule
 from fairbench.data.cmnist import ColoredMNIST
 from fairbench.data.loader import derive_seed
+from fairbench.data.split import Split
 from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions
 from fairbench.evaluation.oracles import oracles_of, recovery
-from fairbench.methods import Autoencoder, Method, Predictor
+from fairbench.methods import INN, Autoencoder, Method, Predictor
+from fairbench.records import VIEW_METRICS, VIEWS
 
 
 @contextmanager
@@ -77,25 +80,42 @@ def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str,
                 name: score_predictions(scorer(split), split.y.numpy(), split.s.numpy(), method.groups)
                 for name, split in scored.items()
             }
-    codes = [
-        Codes(
-            method.encode(split, derive_seed(data.seed, index, 2)).numpy(), split.y.numpy(), split.s.numpy()
-        )
-        for index, split in enumerate([train, *scored.values()])
-    ]
+    splits = [train, *scored.values()]
     weights = method.row_weights(train.y, train.s)
-    with threads(1):
-        results = evaluate_codes(
-            *codes,
-            classes=method.classes,
-            groups=method.groups,
-            layers=3 if method.backbone.images else 2,
-            seed=data.seed,
-            weights=None if weights is None else weights.numpy(),
-            biased=data.biased,
-        )
-        if isinstance(data, ColoredMNIST) and isinstance(method, Autoencoder):
+    # Each paper's own classifier. On tables, the null-sampling paper's is logistic regression.
+    layers = 3 if method.backbone.images else 2 if data.splits.meta is None else 1
+
+    def probed(codes: list[Tensor]) -> dict[str, Scored]:
+        pairs = zip(codes, splits, strict=True)
+        with threads(1):
+            return evaluate_codes(
+                *(Codes(z.numpy(), rows.y.numpy(), rows.s.numpy()) for z, rows in pairs),
+                classes=method.classes,
+                groups=method.groups,
+                layers=layers,
+                seed=data.seed,
+                weights=None if weights is None else weights.numpy(),
+                biased=data.biased,
+            )
+
+    results = probed([method.encode(split, derive_seed(data.seed, i, 2)) for i, split in enumerate(splits)])
+    if isinstance(method, INN) and data.splits.meta is not None and with_test:
+        released = "x_y" if method.release == "preimage" else "z_y"
+        for view in VIEWS:
+            seen = results if view == released else probed([view_of(method, view, split) for split in splits])
+            for name, own in results.items():
+                own.metrics.update({f"{view}_{key}": seen[name].metrics[key] for key in VIEW_METRICS})
+    if isinstance(data, ColoredMNIST) and data.sigma is None and isinstance(method, Autoencoder):
+        with threads(1):
             oracles = oracles_of(data)
             for name, split in scored.items():
                 results[name].metrics.update(recovery(method, oracles, split))
     return results
+
+
+def view_of(method: INN, view: str, split: Split) -> Tensor:
+    """One part of the code (z_y, z_s), or the preimage of that part alone (x_y, x_s)."""
+    block = "z" + view[1:]
+    if view == block:
+        return torch.cat([method.means(batch)[block].cpu() for batch in split.batches(method.device)])
+    return method.preimages(split, block)

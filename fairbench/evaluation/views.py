@@ -65,6 +65,19 @@ def interpolation(method: Autoencoder, split: Split) -> Grid:
     return {f"{row + 1}: s {source.s[row]} to {reference.s[row]}": as_pixels(walks[row]) for row in range(4)}
 
 
+@torch.no_grad()
+def null_samples(method: Autoencoder, splits: dict[str, Split]) -> Grid:
+    """Some images of each split, above the preimages of their released and of their sensitive code."""
+    assert method.sensitive is not None
+    rows = {}
+    for label, split in splits.items():
+        batch, _ = opposite_pairs(split, method.device)
+        rows[label] = batch.x
+        for kept in (method.released, method.sensitive):
+            rows[f"{label}, {kept} alone"] = method.null_sample(batch, kept)
+    return {label: as_pixels(x) for label, x in rows.items()}
+
+
 @dataclass(frozen=True)
 class CodeViews:
     maps: dict[str, np.ndarray]

@@ -8,12 +8,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from fairbench.errors import FairbenchError
+from fairbench.errors import UNFIT, FairbenchError
 from fairbench.experiments.jobs import Job, Outcome, fit_apart, fit_here
 from fairbench.experiments.pool import cores, gpus, run_jobs
 from fairbench.experiments.slurm import run_on_slurm
 from fairbench.experiments.tables import PHOTOGRAPHS
-from fairbench.report.results import FAILED, RESULTS, add_rows, read_results, row_of
+from fairbench.report.results import BIASES, FAILED, RESULTS, add_rows, read_results, row_of
 
 SMALL_RUNS_A_CARD = 4
 SAVE_SECONDS = 1.0
@@ -47,7 +47,7 @@ class Resources:
 
     def run(self, jobs: Sequence[Job], out: Path) -> Generator[tuple[Job, Outcome], None, None]:
         if self.devices > 1:
-            jobs = [Job(job.labels, (*job.args, f"--trainer.devices={self.devices}")) for job in jobs]
+            jobs = [job.plus(f"--trainer.devices={self.devices}") for job in jobs]
         if self.slurm is not None:
             yield from run_on_slurm(jobs, out / "slurm", {"array_parallelism": self.jobs or 256} | self.slurm)
             return
@@ -72,17 +72,18 @@ def run_batch(
         f"--score_test={split == 'test'}",
         f"--group={table}",
     )
-    key = ["trial"] if "trial" in jobs[0].labels else ["dataset", "method", "profile"]
+    key = ["trial"] if "trial" in jobs[0].labels else ["dataset", "method", "profile", *BIASES]
     unsaved: list[dict[str, Any]] = []
     saved_at = 0.0
     try:
-        with closing(resources.run([Job(job.labels, job.args + shared) for job in jobs], out)) as outcomes:
+        with closing(resources.run([job.plus(*shared) for job in jobs], out)) as outcomes:
             for job, outcome in outcomes:
                 if outcome.folder and outcome.record:
                     run = outcome.folder.relative_to(out.absolute()).as_posix()
                     row = job.labels | row_of(outcome.record, split) | {"run": run}
                 else:
-                    row = job.labels | {"status": FAILED + " ".join(str(outcome.error).split())}
+                    cause = " ".join(str(outcome.error).split())
+                    row = job.labels | {"status": cause if cause.startswith(UNFIT) else FAILED + cause}
                 unsaved.append(row)
                 if time.monotonic() - saved_at > SAVE_SECONDS:
                     add_rows(out, unsaved, key)

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from fairbench.errors import FairbenchError
+from fairbench.report.published import NULL_SAMPLING
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package, a checkout beside it.
@@ -30,18 +31,17 @@ def read(path: Path) -> dict[str, Any]:
     return content
 
 
-def shipped(dataset: str, method: str, profile: str) -> Path:
-    """A dataset with a `paper` folder has other networks in that profile; the rest have one setting."""
-    folder = CONFIGS / dataset
-    if (folder / profile).is_dir():
-        folder /= profile
-    return folder / f"{method}.yaml"
+def shipped(dataset: str, method: str, profile: str, table: str = "") -> Path:
+    """A method has a config under `paper` if it has other networks there. If not, one serves both."""
+    folder = CONFIGS / dataset / (table if table == NULL_SAMPLING else "")
+    own = folder / profile / f"{method}.yaml"
+    return own if own.exists() else folder / own.name
 
 
 def labels(config: Path) -> dict[str, str]:
     """The dataset, method and profile of a config, going by where shipped configs are kept."""
-    folder = config.resolve().parent
-    paper = folder.name == "paper"
-    dataset = folder.parent if paper else folder
-    profile = "custom" if dataset.parent != CONFIGS.resolve() else "paper" if paper else "quick"
-    return {"dataset": dataset.name, "method": config.stem, "profile": profile}
+    path = config.resolve()
+    if not path.is_relative_to(CONFIGS.resolve()):
+        return {"dataset": path.parent.name, "method": config.stem, "profile": "custom"}
+    dataset, *folders = path.relative_to(CONFIGS.resolve()).parts
+    return {"dataset": dataset, "method": config.stem, "profile": "paper" if "paper" in folders else "quick"}

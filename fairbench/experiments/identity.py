@@ -5,7 +5,8 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-from fairbench.methods import Autoencoder, Method
+from fairbench.methods import Method
+from fairbench.methods.autoencoder import Conditional
 from fairbench.records import digest
 
 RESULTS_VERSION = 1
@@ -26,8 +27,9 @@ def file_hash(path: str | Path) -> str:
 
 def setting_id(config: dict[str, Any], method: Method, fingerprint: str) -> str:
     """A hash of all that decides a run's result, except its seed."""
-    own = [kind for kind in type(method).__mro__ if kind not in Autoencoder.__mro__]
-    data_args = {key: value for key, value in config["data"].get("init_args", {}).items() if key != "root"}
+    own = [kind for kind in type(method).__mro__ if kind not in Conditional.__mro__]
+    given = config["data"].get("init_args", {}).items()
+    data_args = {key: value for key, value in given if key != "root" and value is not None}
     return digest(
         {
             "version": RESULTS_VERSION,

@@ -25,6 +25,9 @@ class Job:
     args: tuple[str, ...]
     """The arguments of `fairbench fit`."""
 
+    def plus(self, *args: str) -> "Job":
+        return Job(self.labels, self.args + args)
+
 
 @dataclass(frozen=True)
 class Outcome:

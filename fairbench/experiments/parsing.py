@@ -127,9 +127,8 @@ def shorten(message: str) -> str:
         r'key "(model|data)".*Expected a dot import path string: (\S+)', message, re.DOTALL
     ):
         if unknown[1] == "model":
-            require_known(
-                unknown[2], sorted(set(methods.__all__) - {"Method", "Autoencoder", "Predictor"}), "method"
-            )
+            named = [name for name in methods.__all__ if "name" in vars(getattr(methods, name))]
+            require_known(unknown[2], sorted(named), "method")
         require_known(unknown[2], sorted(set(data.MODULES) - {"Batch", "FairDataModule"}), "dataset")
     noise = re.compile(
         r"Does not validate|Subtypes:|Errors:|Given value|Expected a (path|<class 'NoneType'>)"

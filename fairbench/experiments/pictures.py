@@ -23,6 +23,9 @@ def draw(method: Method) -> dict[str, bytes]:
         drawn["counterfactuals.jpeg"] = figures.image_grid(views.counterfactuals(method, val))
         if method.sensitive:
             drawn["interpolation.jpeg"] = figures.image_grid(views.interpolation(method, val))
+        if method.sensitive and data.splits.meta is not None:
+            grid = views.null_samples(method, {"task set": train, "unbiased": val})
+            drawn["null-samples.jpeg"] = figures.image_grid(grid)
     if data.biased:  # On biased rows, a classifier could read one label in place of the other.
         val, train = val.subset(slice(1, None, 2)), val.subset(slice(0, None, 2))
     codes = views.code_views(method, val, train)

@@ -39,6 +39,15 @@ def kill_group(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
+def attempt(work: Work, args: Sequence[str]) -> Outcome:
+    try:
+        return work(args)
+    except (FairbenchError, OSError) as error:
+        return Outcome(error=str(error))
+    except Exception as error:
+        return Outcome(error=f"{type(error).__name__}: {error}")
+
+
 def serve(pipe: Connection, environment: dict[str, str], work: Work) -> None:
     """A worker's life. Its parent handles Ctrl-C, and it does not outlive its parent."""
     os.environ.update(environment)
@@ -53,13 +62,7 @@ def serve(pipe: Connection, environment: dict[str, str], work: Work) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
     with suppress(EOFError):
         while True:
-            args = pipe.recv()
-            try:
-                pipe.send(work(args))
-            except (FairbenchError, OSError) as error:
-                pipe.send(Outcome(error=str(error)))
-            except Exception as error:
-                pipe.send(Outcome(error=f"{type(error).__name__}: {error}"))
+            pipe.send(attempt(work, pipe.recv()))
 
 
 class Worker:

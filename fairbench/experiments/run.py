@@ -31,7 +31,7 @@ from fairbench.experiments.parsing import RunCLI
 from fairbench.experiments.pictures import log_figures, save_figures
 from fairbench.experiments.wandb_logger import TrackerLogger
 from fairbench.files import remove_partials, write_text
-from fairbench.methods import Predictor
+from fairbench.methods import INN, Untrained
 from fairbench.records import Record
 
 AGENT = "WANDB_SWEEP_ID"
@@ -84,6 +84,7 @@ class Run:
         if start and start.resolve() != (folder / records.CHECKPOINT).resolve():
             # Weights alone: its optimiser's state would override the learning rates and the schedule.
             self.method.load_state_dict(read_checkpoint(start)["state_dict"])
+            self.method.is_new = False
             self.setting = records.digest([self.setting, file_hash(start)])
             folder = parent / f"seed{self.data.seed}-{self.setting}"
         checkpoint = folder / records.CHECKPOINT
@@ -165,7 +166,7 @@ class Run:
         overrides["plugins"] = [SafeCheckpointIO(), *(plugins if isinstance(plugins, list) else [plugins])]
         if self.options.trainer.accelerator == "auto":
             overrides["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
-        if isinstance(self.method, Predictor):
+        if isinstance(self.method, Untrained):
             overrides.update(max_epochs=0, accelerator="cpu", devices=1, num_nodes=1, strategy="auto")
         if overrides.get("accelerator", self.options.trainer.accelerator) in ("cuda", "gpu"):
             overrides["sync_batchnorm"] = True
@@ -179,7 +180,7 @@ class Run:
         return trainer
 
     def lacks_figures(self, folder: Path) -> bool:
-        wanted = self.options.figures and not isinstance(self.method, Predictor)
+        wanted = self.options.figures and not isinstance(self.method, Untrained)
         return wanted and not (folder / records.FIGURES).is_dir()
 
     def write_config(self, folder: Path) -> None:
@@ -206,7 +207,7 @@ class Run:
 
     def describe(self, trainer: Trainer) -> Record:
         method, device = self.method, trainer.strategy.root_device
-        codes = not isinstance(method, Predictor)
+        codes = not isinstance(method, Untrained)
         packages = ("torch", "lightning", "torchvision", "scikit-learn", "numpy")
         return {
             "dataset": self.data.name,
@@ -216,6 +217,7 @@ class Run:
             "model": {
                 "backbone": method.backbone.name if codes else None,
                 "latents": method.latents if codes else None,
+                "sensitive_size": method.blocks["z_s"] if isinstance(method, INN) else None,
                 "release": method.release if codes else None,
                 "trains_on_y": method.trains_on_y,
                 "needs_s": method.needs_s,

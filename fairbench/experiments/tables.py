@@ -1,4 +1,4 @@
-"""Which runs make the FADES paper's tables."""
+"""Which runs make the papers' tables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,27 +7,35 @@ from pathlib import Path
 import pandas as pd
 
 from fairbench.data.fetch import fetch
-from fairbench.data.layouts import MissingDataError, locate
+from fairbench.data.layouts import locate
 from fairbench.errors import FairbenchError, require_known
-from fairbench.experiments import configs
+from fairbench.experiments import configs, null_sampling
 from fairbench.experiments.jobs import Job
-from fairbench.report.published import CONTROLS, METHODS
+from fairbench.experiments.null_sampling import Cell
+from fairbench.report.published import CONTROLS, METHODS, NULL_SAMPLING
 from fairbench.report.results import TRIALS, read_csv, write_csv
 
-DATASETS = {"table1": ("adult", "utkface", "dogs_cats", "celeba"), "table2": ("cmnist",)}
+DATASETS = {
+    "table1": ("adult", "utkface", "dogs_cats", "celeba"),
+    "table2": ("cmnist",),
+    NULL_SAMPLING: ("adult", "cmnist", "celeba"),
+}
 PHOTOGRAPHS = ("utkface", "dogs_cats", "celeba")
 
 
 @dataclass(frozen=True)
 class Plan:
     jobs: list[Job]
-    missing: list[MissingDataError]
+    missing: list[FairbenchError]
     """The datasets that were left out, and how to get them."""
 
 
-def rows_of(dataset: str, profile: str) -> list[str]:
-    """The methods and controls that have a config for this dataset."""
-    return [name for name in (*METHODS, *CONTROLS) if configs.shipped(dataset, name, profile).exists()]
+def cells_of(table: str, dataset: str, profile: str, seeds: int | None) -> list[Cell]:
+    if table == NULL_SAMPLING:
+        return list(null_sampling.cells(dataset, seeds))
+    count = seeds or (3 if dataset in PHOTOGRAPHS and profile == "quick" else 5)
+    names = [name for name in (*METHODS, *CONTROLS) if configs.shipped(dataset, name, profile).exists()]
+    return [Cell(name, count, name in METHODS) for name in names]
 
 
 def plan(
@@ -42,32 +50,33 @@ def plan(
     datasets = [
         require_known(name, DATASETS[table], f"dataset of {table}") for name in datasets or DATASETS[table]
     ]
+    cells = {dataset: cells_of(table, dataset, profile, seeds) for dataset in datasets}
     for name in methods or ():
-        known = dict.fromkeys(row for dataset in datasets for row in rows_of(dataset, profile))
-        require_known(name, known, "method")
+        require_known(name, dict.fromkeys(cell.method for own in cells.values() for cell in own), "method")
     jobs, missing = [], []
-    for dataset in dict.fromkeys(datasets):
-        if dataset == "cmnist":
-            fetch(dataset)
+    for dataset in cells:
         try:
+            if dataset == "cmnist":
+                fetch(dataset)
             locate(dataset)
-        except MissingDataError as error:
+        except FairbenchError as error:
             missing.append(error)
             continue
-        count = seeds or (3 if dataset in PHOTOGRAPHS and profile == "quick" else 5)
+        labels = {"table": table, "dataset": dataset, "profile": profile}
         jobs += [
             Job(
-                {"table": table, "dataset": dataset, "method": method, "seed": seed, "profile": profile},
+                labels | {"method": cell.method, "seed": seed} | cell.labels,
                 (
-                    f"--config={configs.shipped(dataset, method, profile)}",
+                    f"--config={configs.shipped(dataset, cell.method, profile, table)}",
                     f"--seed_everything={seed}",
-                    f"--figures={seed == 0 and method in METHODS}",
+                    f"--figures={seed == 0 and cell.draws_figures}",
+                    *cell.flags,
                     *extra,
                 ),
             )
-            for method in rows_of(dataset, profile)
-            if not methods or method in methods
-            for seed in range(count)
+            for cell in cells[dataset]
+            if not methods or cell.method in methods
+            for seed in range(cell.seeds)
         ]
     if not jobs:
         raise FairbenchError(" ".join(map(str, missing)))
@@ -76,10 +85,15 @@ def plan(
 
 def copy_trials(table: str, out: Path) -> None:
     """Put the recorded searches behind the shipped configs beside the results, for the report."""
-    searches = [read_csv(path) for path in sorted((configs.CONFIGS / "trials").glob("*.csv"))]
+    paths = sorted((configs.CONFIGS / "trials").glob("*.csv"))
+    searches = [read_csv(path) for path in paths if ("-null-" in path.name) == (table == NULL_SAMPLING)]
     searches = [trials for trials in searches if trials["dataset"].iloc[0] in DATASETS[table]]
     if searches:
         trials = pd.concat(searches)
-        # These datasets have one setting, which serves both profiles.
-        shared = trials[~trials["dataset"].isin(PHOTOGRAPHS)].assign(profile="paper")
-        write_csv(pd.concat([trials, shared]), out / TRIALS)
+        # A search of a config that serves both profiles counts for both.
+        shared = [
+            configs.shipped(dataset, method, "paper", table)
+            == configs.shipped(dataset, method, "quick", table)
+            for dataset, method in zip(trials["dataset"], trials["method"], strict=True)
+        ]
+        write_csv(pd.concat([trials, trials[shared].assign(profile="paper")]), out / TRIALS)

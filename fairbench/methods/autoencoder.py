@@ -1,11 +1,12 @@
-"""What the variational autoencoders share: a latent space in named blocks, and a decoder that reads them."""
+"""What the autoencoders share: a latent space in named blocks, and a decoder that reads them."""
 
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
-from fairbench.data.split import Batch
+from fairbench.data.split import Batch, Split, as_stored
 from fairbench.errors import FairbenchError
 from fairbench.methods.base import Method
 from fairbench.nn.decoders import ImageDecoder, TableDecoder
@@ -20,6 +21,7 @@ class Autoencoder(Method):
             before the absolute one takes over.
     """
 
+    decodes = True
     released: ClassVar[str]
     """The block that goes downstream."""
     sensitive: ClassVar[str | None]
@@ -35,14 +37,20 @@ class Autoencoder(Method):
         self.squared_share = squared_share
 
     def setup(self, stage: str) -> None:
-        if stage == "fit" and isinstance(self.decoder, ImageDecoder):
-            train = self.dataset.splits.train
-            self.decoder.start_at(train.batch(slice(None, None, 1 + len(train) // 512)).x.mean(0))
+        if stage == "fit" and self.backbone.images and self.is_new:
+            rows = self.dataset.training_rows(self.trains_on_y)
+            self.start_at(rows.batch(slice(None, None, 1 + len(rows) // 512)).x)
+
+    def start_at(self, x: Tensor) -> None:
+        """Set the initial weights that depend on the data, from some training images."""
+        assert isinstance(self.decoder, ImageDecoder)
+        self.decoder.start_at(x.mean(0))
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
-        if isinstance(self.decoder, ImageDecoder):
-            self.decoder.squared = self.steps_done < self.squared_share
+        for decoder in self.children():
+            if isinstance(decoder, ImageDecoder):
+                decoder.squared = self.steps_done < self.squared_share
 
     def divide(self, names: tuple[str, ...], size: int | None) -> dict[str, int]:
         """Blocks of `size` (by default a quarter of the latents) for `names`, after a z_x of all the rest."""
@@ -68,7 +76,7 @@ class Autoencoder(Method):
             f"kl_{name}": part.sum() for name, part in zip(self.blocks, kl.split(self.sizes), strict=True)
         }
 
-    def code(self, x: Tensor) -> Gaussian:
+    def code(self, x: Tensor) -> Gaussian | Tensor:
         return self.posterior(x).split(self.sizes)[list(self.blocks).index(self.released)]
 
     def means(self, batch: Batch) -> dict[str, Tensor]:
@@ -77,3 +85,37 @@ class Autoencoder(Method):
 
     def decode(self, codes: dict[str, Tensor]) -> Tensor:
         return self.decoder(torch.cat(list(codes.values()), 1))
+
+    def null_sample(self, batch: Batch, kept: str) -> Tensor:
+        """Inputs decoded from the code `kept` alone, with zeros for the others."""
+        output = self.decode({name: z * (name == kept) for name, z in self.means(batch).items()})
+        return output if self.backbone.images else self.decoder.harden(output)  # type: ignore[operator]
+
+    @torch.no_grad()
+    def preimages(self, split: Split, kept: str) -> Tensor:
+        """Each row's null-sample, in the form in which the data are stored."""
+        return torch.cat([as_stored(self.null_sample(b, kept)).cpu() for b in split.batches(self.device)])
+
+    def encode(self, split: Split, seed: int) -> Tensor:
+        if self.release == "preimage":
+            return self.preimages(split, self.released)
+        return super().encode(split, seed)
+
+
+class Conditional(Autoencoder):
+    """An autoencoder with one code, whose decoder is also given s, so that the code need not hold it."""
+
+    released = "z"
+    sensitive = "s"
+
+    def __init__(self, **shared: Any) -> None:
+        super().__init__(**shared)
+        self.blocks = {"z": self.latents}
+        self.encoder = self.backbone.encoder(2 * self.latents)
+        self.decoder = self.backbone.decoder(self.latents + self.groups)
+
+    def means(self, batch: Batch) -> dict[str, Tensor]:
+        return {**super().means(batch), "s": one_hot(batch.s, self.groups).float()}
+
+    def error(self, z: Tensor, batch: Batch) -> Tensor:
+        return self.decoder.error(torch.cat([z, one_hot(batch.s, self.groups)], 1), batch.x)

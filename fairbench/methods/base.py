@@ -1,7 +1,6 @@
 """The base class that trains every method: one forward pass, one backward pass, one optimiser."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -14,14 +13,12 @@ from fairbench.data.base import FairDataModule
 from fairbench.data.loader import derive_seed
 from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
+from fairbench.methods.schedule import Schedule, Stage
 from fairbench.nn.backbones import Backbone, BackboneName
 from fairbench.nn.gaussian import Gaussian
 from fairbench.nn.heads import Adversary
 
-Release = Literal["mean", "sample"]
-
-WARM_UP = 0.03
-"""The share of the steps over which the learning rate rises, before its cosine decay to zero."""
+Release = Literal["mean", "sample", "preimage"]
 
 
 class Method(LightningModule):
@@ -38,17 +35,20 @@ class Method(LightningModule):
         adversary_lr: The peak learning rate of adversaries and discriminators, if it is not `lr`.
         weight_decay: Decoupled weight decay.
         beta2: The decay of Adam's second moment.
-        release: Whether the probe and the attackers get the posterior's mean or a sample of it.
+        release: What the probe and the attackers get: the posterior's mean, a sample of it, or the
+            `preimage`, which is the mean decoded with zeros for every other code.
     """
 
     name: str
     trains_on_y: ClassVar[bool] = True
+    """If not, it learns from the meta set where the data have one."""
     needs_s: ClassVar[bool] = False
     """Whether it reads `s` at inference."""
     dial: ClassVar[str | None] = None
     """The argument that is its fairness weight: the axis of its trade-off curve."""
-    caveat: ClassVar[str | None] = None
+    caveat: str | None = None
     """A footnote for every table that shows it."""
+    decodes: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -66,6 +66,8 @@ class Method(LightningModule):
         self.save_hyperparameters(logger=False)
         if latents < 1 or not lr > 0:
             raise FairbenchError(f"latents and lr must be above 0, and are {latents} and {lr}.")
+        if release == "preimage" and not self.decodes:
+            raise FairbenchError(f"{type(self).__name__} has no decoder, and so no preimage to release.")
         self.backbone = Backbone(backbone, hidden, data)
         self.classes: int = data["classes"]
         self.groups: int = data["groups"]
@@ -77,8 +79,13 @@ class Method(LightningModule):
         self.release = release
         self.history: list[dict[str, float]] = []
         """Each epoch's mean of each loss term."""
-        self._terms: list[Tensor] = []
-        self._term_names: list[str] = []
+        self.is_new = True
+        """False once it holds trained weights, which no initialisation from the data may overwrite."""
+        self.stages: list[Stage] = []
+        """For training in stages. `losses` reads `self.stage`, the index of the current one."""
+        self.stage = 0
+        self._terms: dict[tuple[str, ...], list[Tensor]] = {}
+        self._idle: list[Tensor] = []
 
     # What a method declares.
 
@@ -99,11 +106,13 @@ class Method(LightningModule):
 
     # What its losses may use.
 
-    def sample(self, posterior: Gaussian) -> Tensor:
-        """Noise is drawn for the global batch, so a row's sample is the same on any number of devices."""
-        rows, size = posterior.mean.shape
+    def noise(self, like: Tensor, draw: Callable[..., Tensor] = torch.randn) -> Tensor:
+        """Drawn for the global batch, so that a row's noise is the same on any number of devices."""
         ranks = 1 if self._trainer is None else self.trainer.world_size
-        return posterior.sample(torch.randn(ranks, rows, size, device=self.device)[self.global_rank])
+        return draw(ranks, *like.shape, device=like.device)[self.global_rank]
+
+    def sample(self, posterior: Gaussian) -> Tensor:
+        return posterior.sample(self.noise(posterior.mean))
 
     def gather(self, rows: Tensor) -> Tensor:
         """The global batch, with gradients, for terms that pair or shuffle rows."""
@@ -150,13 +159,10 @@ class Method(LightningModule):
         fused = self.trainer.precision != "16-mixed"
         betas = (0.9, self.beta2)
         optimizer = torch.optim.AdamW(groups, self.lr, betas, weight_decay=self.weight_decay, fused=fused)
-        steps = max(1, self.trainer.estimated_stepping_batches)
-
-        def factor(step: int) -> float:
-            return min(1, (step + 1) / (WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
-
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        self._schedule = Schedule(self.stages, self.trainer.estimated_stepping_batches)
+        # A lambda, since the scheduler would put a callable object's attributes in the checkpoint.
+        rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self._schedule.factor(step))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": rates, "interval": "step"}}
 
     def configure_gradient_clipping(
         self,
@@ -181,29 +187,50 @@ class Method(LightningModule):
         # Checkpoints hold no random state, so a resumed epoch is exact only if each has its own seed.
         torch.manual_seed(derive_seed(self.dataset.seed, self.current_epoch, 1))
 
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        stage = self._schedule.stage(self.global_step) if self.stages else 0
+        if batch_idx == 0 or stage != self.stage:
+            self.enter(stage)
+
+    def enter(self, stage: int) -> None:
+        """Freeze the networks of the other stages, their batch statistics included."""
+        self.stage, self._idle = stage, []
+        for index, (_, networks) in enumerate(self.stages):
+            for network in networks:
+                network.train(index == stage)
+                self._idle += [] if index == stage else network.parameters()
+
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
         values = torch.stack(list(terms.values()))
         # Logged once an epoch: a call of `self.log` for each term would double a small model's step.
-        self._term_names = list(terms)
-        self._terms.append(values.detach())
+        self._terms.setdefault(tuple(terms), []).append(values.detach())
+        if self._idle and self.trainer.world_size > 1:  # DDP waits for a gradient of every parameter.
+            return values.sum() + 0 * torch.stack([parameter.sum() for parameter in self._idle]).sum()
         return values.sum()
 
+    def on_before_optimizer_step(self, optimizer: Any) -> None:
+        for parameter in self._idle:
+            parameter.grad = None  # A gradient of zero would still let momentum and weight decay move it.
+
     def on_train_epoch_end(self) -> None:
-        steps = self.trainer.strategy.reduce(torch.stack(self._terms), reduce_op="mean")
+        means: dict[str, float] = {}
+        for names, values in self._terms.items():
+            steps = self.trainer.strategy.reduce(torch.stack(values), reduce_op="mean")
+            if broken := (~steps.isfinite()).nonzero().tolist():
+                step, term = broken[0]
+                raise FairbenchError(
+                    f"The loss term '{names[term]}' of {self.name} became {steps[step, term].item()} in step "
+                    f"{step + 1} of epoch {self.current_epoch + 1}. Lower model.lr or that term's weight."
+                )
+            means |= dict(zip(names, steps.mean(0).tolist(), strict=True))
         self._terms.clear()
-        if broken := (~steps.isfinite()).nonzero().tolist():
-            step, term = broken[0]
-            raise FairbenchError(
-                f"The loss term '{self._term_names[term]}' of {self.name} became {steps[step, term].item()} "
-                f"in step {step + 1} of epoch {self.current_epoch + 1}. Lower model.lr or that term's weight."
-            )
-        self.history.append(dict(zip(self._term_names, steps.mean(0).tolist(), strict=True)))
+        self.history.append(means)
         for logger in self.loggers:
             logger.log_metrics({f"loss/{k}": v for k, v in self.history[-1].items()}, self.global_step)
         if self.trainer.should_stop or self.steps_done >= 1:
             self.eval()
-            self.finish(self.dataset.splits.train)
+            self.finish(self.dataset.training_rows(self.trains_on_y))
             self.train()
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
 from fairbench.data.split import Batch, Split
+from fairbench.errors import UnfitError
 from fairbench.methods.base import Method
 
 
@@ -46,6 +47,8 @@ class Reweighting(ERM):
         train = self.dataset.splits.train
         counts = torch.bincount(train.y * self.groups + train.s, minlength=self.weights.numel())
         joint = counts.view_as(self.weights) / len(train)
+        if (joint > 0).sum(0).max() == 1:
+            raise UnfitError("s decides y in the training rows, so the rows that need weight do not exist.")
         self.weights.copy_(torch.where(joint > 0, joint.sum(1, keepdim=True) * joint.sum(0) / joint, 0))
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor:

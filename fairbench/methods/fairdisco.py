@@ -1,16 +1,15 @@
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from fairbench.data.split import Batch
 from fairbench.losses.dependence import distance_covariance
-from fairbench.methods.autoencoder import Autoencoder
+from fairbench.methods.autoencoder import Conditional
 from fairbench.methods.base import Release
 
 
-class FairDisCo(Autoencoder):
+class FairDisCo(Conditional):
     """Fair representations by distance covariance (Liu et al., KDD 2022). Releases a sample; never sees y.
 
     The decoder reads [z, s], so z has no need to hold s. V is the squared distance between the joint
@@ -31,27 +30,19 @@ class FairDisCo(Autoencoder):
     name = "fairdisco"
     trains_on_y = False
     dial = "dependence_weight"
-    released = "z"
-    sensitive = "s"
 
     def __init__(
         self, dependence_weight: float = 10.0, latents: int = 8, release: Release = "sample", **shared: Any
     ) -> None:
         super().__init__(latents=latents, release=release, **shared)
-        self.blocks = {"z": latents}
-        self.encoder = self.backbone.encoder(2 * latents)
-        self.decoder = self.backbone.decoder(latents + self.groups)
         self.dependence_weight = dependence_weight
-
-    def means(self, batch: Batch) -> dict[str, Tensor]:
-        return {**super().means(batch), "s": one_hot(batch.s, self.groups).float()}
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         posterior = self.posterior(batch.x)
         s = one_hot(batch.s, self.groups).float()
         dependence = distance_covariance(*map(self.gather, (posterior.mean, posterior.log_var.exp(), s)))
         return {
-            "reconstruction": self.decoder.error(torch.cat([self.sample(posterior), s], 1), batch.x),
+            "reconstruction": self.error(self.sample(posterior), batch),
             **self.kl_terms(posterior.kl()),
             "dependence": self.dependence_weight * dependence,
         }

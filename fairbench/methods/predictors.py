@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 
 from fairbench.data.split import Split
-from fairbench.errors import FairbenchError
+from fairbench.errors import UnfitError
 from fairbench.methods.base import Method
 
 Scorer = Callable[[Split], np.ndarray]
@@ -22,15 +23,29 @@ def features(split: Split) -> np.ndarray:
     return split.batch(slice(None)).x.numpy()
 
 
-class Predictor(Method):
+class Untrained(Method):
+    """A control with no network of its own."""
+
     def __init__(self, data: dict[str, Any]) -> None:
         super().__init__(data)
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
-        raise NotImplementedError
-
     def configure_optimizers(self) -> None:
         """There is nothing to optimise."""
+
+
+class Predictor(Untrained):
+    tables_only = False
+    two_classes_only = False
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        super().__init__(data)
+        if self.tables_only and self.backbone.images:
+            raise UnfitError(f"{self.name} runs on tables only.")
+        if self.two_classes_only and self.classes != 2:
+            raise UnfitError(f"{self.name} needs two classes, and this target has {self.classes}.")
+
+    def train_on(self, train: Split, seed: int) -> Scorer:
+        raise NotImplementedError
 
 
 class Majority(Predictor):
@@ -47,11 +62,7 @@ class Boosting(Predictor):
     """Boosted trees on a table's inputs."""
 
     name = "boosting"
-
-    def __init__(self, data: dict[str, Any]) -> None:
-        super().__init__(data)
-        if self.backbone.images:
-            raise FairbenchError(f"{self.name} runs on tables only.")
+    tables_only = True
 
     def trees(self, train: Split, seed: int) -> HistGradientBoostingClassifier:
         model = HistGradientBoostingClassifier(max_iter=300, early_stopping=True, random_state=seed)
@@ -70,11 +81,7 @@ class ThresholdedBoosting(Boosting):
 
     name = "boosting-thresholded"
     needs_s = True
-
-    def __init__(self, data: dict[str, Any]) -> None:
-        super().__init__(data)
-        if self.classes != 2:
-            raise FairbenchError(f"{self.name} needs two classes, and this target has {self.classes}.")
+    two_classes_only = True
 
     def train_on(self, train: Split, seed: int) -> Scorer:
         from fairlearn.postprocessing import ThresholdOptimizer
@@ -88,3 +95,22 @@ class ThresholdedBoosting(Boosting):
         return lambda split: np.eye(2)[
             rule.predict(features(split), sensitive_features=split.s.numpy(), random_state=seed)
         ]
+
+
+class FairLearn(Predictor):
+    """Logistic regression under demographic parity, by exponentiated gradient (Agarwal et al. 2018).
+
+    The rule is randomised, so its scores are its decisions: 0 or 1.
+    """
+
+    name = "fairlearn"
+    tables_only = True
+    two_classes_only = True
+
+    def train_on(self, train: Split, seed: int) -> Scorer:
+        from fairlearn.reductions import DemographicParity, ExponentiatedGradient
+
+        model = LogisticRegression(solver="newton-cholesky")
+        rule = ExponentiatedGradient(model, DemographicParity(), eps=0.1, max_iter=50)
+        rule.fit(features(train).astype(np.float64), train.y.numpy(), sensitive_features=train.s.numpy())
+        return lambda split: np.eye(2)[rule.predict(features(split), random_state=seed).astype(int)]

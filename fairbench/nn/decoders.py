@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import l1_loss, mse_loss
+from torch.nn.functional import l1_loss, mse_loss, one_hot
 
 from fairbench.losses.reconstruction import table_error
 
@@ -15,6 +15,7 @@ class TableDecoder(nn.Module):
     def __init__(self, network: nn.Module, categories: list[int]) -> None:
         super().__init__()
         self.network = network
+        self.categories = categories
         membership = torch.eye(len(categories)).repeat_interleave(
             torch.tensor(categories, dtype=torch.long), 0
         )
@@ -22,6 +23,11 @@ class TableDecoder(nn.Module):
 
     def forward(self, z: Tensor) -> Tensor:
         return self.network(z).float()
+
+    def harden(self, output: Tensor) -> Tensor:
+        """An output as a table's inputs: each categorical column takes its likeliest value."""
+        values, *columns = output.split([output.shape[1] - sum(self.categories), *self.categories], 1)
+        return torch.cat([values, *(one_hot(logits.argmax(1), logits.shape[1]) for logits in columns)], 1)
 
     def error(self, z: Tensor, x: Tensor) -> Tensor:
         return table_error(self(z), x, self.membership)

@@ -23,6 +23,10 @@ class Gaussian(NamedTuple):
     def sample(self, noise: Tensor) -> Tensor:
         return torch.addcmul(self.mean, noise, (self.log_var / 2).exp())
 
+    def relative_to(self, prior: "Gaussian") -> "Gaussian":
+        """In the units in which `prior` is standard, so that `kl` gives the divergence from it."""
+        return Gaussian((self.mean - prior.mean) / (prior.log_var / 2).exp(), self.log_var - prior.log_var)
+
     def kl(self, prior_mean: Tensor | float = 0.0) -> Tensor:
         """KL(self || N(prior_mean, I)) of each dimension, as a mean over rows."""
         return ((self.mean - prior_mean).square() + self.log_var.exp() - self.log_var).mean(0) / 2 - 0.5

@@ -64,6 +64,11 @@ class Adversary(nn.Sequential):
     def __init__(self, *sizes: int) -> None:
         super().__init__(*mlp(sizes, slope=0.2))
 
+    def reset(self) -> None:
+        for layer in self:
+            if isinstance(layer, nn.Linear):
+                layer.reset_parameters()
+
     def learning(self, z: Tensor) -> Tensor:
         """Logits whose gradient reaches only the adversary."""
         return self(z.detach()).float()

@@ -1,18 +1,57 @@
 """Turns a folder's records into its tables and its page."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
 from fairbench.files import write_text
-from fairbench.report import layout, notes, page, tables
+from fairbench.report import layout, notes, null_sampling, page, tables
 from fairbench.report.layout import Table
-from fairbench.report.page import Section
+from fairbench.report.page import Picture, Section
+from fairbench.report.published import BIAS_NAMES, DATASETS, NULL_SAMPLING
 from fairbench.report.results import TRIALS, read_csv, read_results
 from fairbench.report.summary import Column, columns_of
 
 PAGE = "report.html"
+
+
+@dataclass(frozen=True)
+class Part:
+    table: Table
+    column: Column | None = None
+    """The one dataset that it shows in full, if it does."""
+    draw: Callable[[], list[Picture]] = list
+
+
+def paper_parts(name: str, columns: list[Column]) -> Iterator[Part]:
+    """Of the FADES paper's tables, or of any other runs."""
+    if name == "table1":
+        yield Part(tables.overview(columns))
+    for column in columns:
+        recovers = name == "table2" or any("digit_acc" in entry.estimates for entry in column.entries)
+        table = tables.recovery(column) if recovers else tables.classification(column)
+        yield Part(table, column, partial(page.column_pictures, column))
+
+
+def null_sampling_parts(name: str, columns: list[Column]) -> Iterator[Part]:
+    yield Part(null_sampling.overview(columns))
+    for dataset, group in groupby(columns, lambda column: column.dataset):
+        own = list(group)
+        yield from (Part(null_sampling.detail(one), one) for one in own if null_sampling.is_headline(one))
+        own = [column for column in own if len(column.runs)]
+        if len(own) > 1:
+            means = null_sampling.curve(own, "acc")
+            table = null_sampling.curve_table(
+                means, f"{DATASETS[dataset]}: accuracy by {BIAS_NAMES[dataset]}"
+            )
+            yield Part(table, draw=partial(page.bias_pictures, own))
+        if own and (sizes := null_sampling.size_curve(own)).shape[1] > 1:
+            table = null_sampling.curve_table(sizes, f"{DATASETS[dataset]}: the INN by the size of z_s")
+            yield Part(table, draw=partial(page.size_pictures, sizes))
 
 
 @dataclass(frozen=True)
@@ -21,8 +60,7 @@ class Report:
     name: str
     guide: list[str]
     """How to read the tables."""
-    trials: pd.DataFrame
-    parts: list[tuple[Table, Column | None]]
+    parts: list[Part]
 
     @classmethod
     def read(cls, folder: Path) -> "Report":
@@ -32,27 +70,24 @@ class Report:
         if (folder / TRIALS).exists():
             trials = read_csv(folder / TRIALS)
         if "trial" in results and len(trials):
-            return cls(folder, name, [], trials, [(tables.search(trials, name), None)])
+            draw = partial(page.search_pictures, trials, parallel=True)
+            return cls(folder, name, [], [Part(tables.search(trials, name), draw=draw)])
         if "trial" in results:  # A sweep that was stopped before it chose.
             results["method"] += " " + results["trial"]
 
-        columns = columns_of(results, trials, folder)
-        parts: list[tuple[Table, Column | None]] = []
-        for profile in dict.fromkeys(column.profile for column in columns):
-            group = [column for column in columns if column.profile == profile]
-            if name == "table1":
-                parts.append((tables.overview(group), None))
-            for column in group:
-                if any("digit_acc" in entry.estimates for entry in column.entries) or name == "table2":
-                    parts.append((tables.recovery(column), column))
-                else:
-                    parts.append((tables.classification(column), column))
-        guide = [notes.READING] if name == "table2" else [notes.READING, notes.TERMS]
-        return cls(folder, name, guide, trials, parts)
+        lay_out = null_sampling_parts if name == NULL_SAMPLING else paper_parts
+        profiles = groupby(columns_of(results, trials, folder), lambda column: column.profile)
+        parts = [part for _, columns in profiles for part in lay_out(name, list(columns))]
+        guides = {NULL_SAMPLING: [null_sampling.GUIDE], "table2": [notes.READING]}
+        return cls(folder, name, guides.get(name, [notes.READING, notes.TERMS]), parts)
 
     @property
     def tables(self) -> list[Table]:
-        return [table for table, _ in self.parts]
+        return [part.table for part in self.parts]
+
+    @property
+    def columns(self) -> list[Column]:
+        return [part.column for part in self.parts if part.column]
 
     def markdown(self) -> str:
         return "\n".join([*map(layout.markdown, self.tables), *(f"{text}\n" for text in self.guide)])
@@ -64,16 +99,11 @@ class Report:
             self.folder / "table.tex",
             "\n".join([r"% Needs \usepackage{booktabs}.", *map(layout.latex, self.tables)]),
         )
-        sections = [self.section(*part) for part in self.parts]
+        sections = [
+            Section(
+                part.table, part.draw(), page.run_figures(part.column, self.folder) if part.column else {}
+            )
+            for part in self.parts
+        ]
         write_text(self.folder / PAGE, page.html(self.name, self.guide, sections))
         return sections
-
-    def section(self, table: Table, column: Column | None) -> Section:
-        if column is None:
-            is_sweep = self.name.startswith("sweep")
-            return Section(table, page.search_pictures(self.trials, parallel=True) if is_sweep else [])
-        trials = self.trials[
-            (self.trials["dataset"] == column.dataset) & (self.trials["profile"] == column.profile)
-        ]
-        searches = page.search_pictures(trials) if len(trials) else []
-        return Section(table, page.column_pictures(column) + searches, page.run_figures(column, self.folder))

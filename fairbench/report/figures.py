@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from fairbench.report.plots import canvas
 
 CAPTIONS = {
+    "null-samples.jpeg": "Originals, above the null-samples that keep one code and zero the other.",
     "counterfactuals.jpeg": "Figure 4. Each source, decoded with the named codes of the reference below it.",
     "interpolation.jpeg": "Figure 6. The sensitive code moves from the left image's to the right image's.",
     "tsne.png": "t-SNE of each code's means, coloured by y and by s.",

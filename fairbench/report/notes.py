@@ -21,12 +21,15 @@ def data_note(column: Column) -> str:
     run = column.runs.iloc[0].dropna()
     train, val, test = (int(run[f"{split}_rows"]) for split in ("train", "val", "test"))
     note = f"{column.title}: {train:,} training, {val:,} validation and {test:,} test rows"
+    if "meta_rows" in run:
+        note = note.replace(" training,", f" biased training, {run['meta_rows']:,.0f} meta,")
     if "image_size" in run:
         note += f" at {run['image_size']:.0f} px"
     if "source_size" in run:
         note += f", from files of {run['source_size']:.0f} px"
     note += "."
-    share = (train + val + test) / run.get("full_rows", train + val + test)
+    present = run.get("rows_before_bias", train + val + test + run.get("meta_rows", 0))
+    share = present / run.get("full_rows", present)
     # Microsoft's Dogs and Cats, for one, is whole with two unreadable files.
     partial = share < 0.999
     if partial:
@@ -48,8 +51,8 @@ def column_notes(column: Column) -> list[str]:
         others = ", ".join(f"{name} has {size}" for name, size in sizes.items() if size != usual)
         notes.append(f"Encoders have {usual} latents; {others}.")
     for entry in column.entries:
-        if caveat := entry.fact("caveat"):
-            notes.append(f"† {entry.title}: {caveat}")
+        if entry.caveat:
+            notes.append(f"† {entry.title}: {entry.caveat}")
         if entry.problems:
             notes.append(f"! {entry.title}: {'; '.join(entry.problems)}")
         elif not entry.sound:

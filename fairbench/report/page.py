@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from fairbench.records import FIGURES
-from fairbench.report import plots
+from fairbench.report import null_sampling, plots
 from fairbench.report.figures import CAPTIONS
 from fairbench.report.layout import Table
 from fairbench.report.published import rank, title
@@ -48,7 +48,25 @@ def column_pictures(column: Column) -> list[Picture]:
     if any(entry.sound for entry in column.entries) and column.dataset != "cmnist":
         for gap in ("eod", "dp"):
             figures[f"Accuracy against {gap.upper()}. The top left is best."] = plots.trade_off(column, gap)
-    return drawn(figures)
+    return drawn(figures) + (search_pictures(column.trials) if len(column.trials) else [])
+
+
+@plots.style()
+def bias_pictures(columns: list[Column]) -> list[Picture]:
+    metrics = ("acc",) if columns[0].dataset == "cmnist" else ("acc", "dp", "leakage")
+    runs = pd.concat([column.runs for column in columns])
+    return drawn(
+        {
+            f"{plots.LABELS[metric]} against the bias.": null_sampling.curve_plot(columns, metric)
+            for metric in metrics
+            if runs[metric].notna().any()
+        }
+    )
+
+
+@plots.style()
+def size_pictures(means: pd.DataFrame) -> list[Picture]:
+    return drawn({"The effect of the size of z_s.": null_sampling.size_plot(means)})
 
 
 @plots.style()

@@ -24,7 +24,7 @@ LABELS = {
     "digit_acc": "Digit recovered",
     "color_acc": "Colour recovered",
 }
-COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"]  # Okabe and Ito's
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a4fa3"]  # After Okabe and Ito
 GREY = "#666666"
 CONTROL_MARKERS = "sv^DP*X"
 

@@ -1,4 +1,9 @@
-"""Names, and the figures of Jang and Wang, "FADES: Fair Disentanglement with Sensitive Relevance" (2024)."""
+"""Names, and the published figures.
+
+Tables 1 and 2 are those of Jang and Wang, "FADES: Fair Disentanglement with Sensitive Relevance" (2024).
+"""
+
+NULL_SAMPLING = "null-sampling"
 
 DATASETS = {
     "celeba": "CelebA",
@@ -14,7 +19,9 @@ METHODS = {
     "odvae": "ODVAE",
     "fairdisco": "FairDisCo",
     "fairfactorvae": "FairFactorVAE",
+    "inn": "INN",
 }
+OTHERS = {"cvae": "cVAE", "vfae": "VFAE", "lntl": "LNTL"}
 CONTROLS = ("fades-ablated", "erm", "reweighting", "leace", "boosting", "boosting-thresholded", "majority")
 
 TABLE1_DATASETS = ("celeba", "utkface", "dogs_cats", "adult")
@@ -50,9 +57,34 @@ PUBLISHED: dict[tuple[str, str], dict[str, float]] = {
 }
 """By (dataset, method), then by metric."""
 
+COMPARISONS = ("majority", "naive", "naive-s", "inn", "cvae", "vfae", "lntl", "reweighting", "fairlearn")
+"""The rows of the null-sampling table."""
+BIAS_NAMES = {"adult": "eta", "cmnist": "sigma", "celeba": "eta"}
+HEADLINE_BIASES = {"adult": (0, 1), "cmnist": (0,), "celeba": (0,)}
+
+_BIASES = {"cmnist": (0, 0.01, 0.02, 0.03, 0.04, 0.05), "adult": (0, 0.5, 1), "celeba": (0, 1)}
+_NULL_SAMPLING = {
+    ("cmnist", "inn"): (0.953, 0.942, 0.952, 0.968, 0.937, 0.953),
+    ("cmnist", "cvae"): (0.990, 0.989, 0.987, 0.947, 0.951, 0.959),
+    ("cmnist", "naive"): (0.108, 0.240, 0.383, 0.524, 0.639, 0.818),
+    ("cmnist", "lntl"): (0.124, 0.135, 0.216, 0.312, 0.443, 0.543),
+    ("adult", "inn"): (0.790, 0.818, 0.780),
+    ("adult", "cvae"): (0.775, 0.836, 0.786),
+    ("adult", "naive"): (0.716, 0.843, 0.751),
+    ("adult", "lntl"): (0.703, 0.851, 0.753),
+    ("celeba", "inn"): (0.831, 0.820),
+    ("celeba", "cvae"): (0.820, 0.809),
+    ("celeba", "naive"): (0.606, 0.673),
+    ("celeba", "lntl"): (0.52, 0.51),
+}
+NULL_PUBLISHED: dict[tuple[str, str], dict[float, float]] = {
+    key: dict(zip(_BIASES[key[0]], values, strict=True)) for key, values in _NULL_SAMPLING.items()
+}
+"""Accuracy by (dataset, method), then by sigma or eta, from the plots' data of Kehrenberg et al. 2020."""
+
 
 def title(method: str) -> str:
-    return METHODS.get(method, method)
+    return (METHODS | OTHERS).get(method, method)
 
 
 def rank(method: str) -> tuple[int, int, str]:

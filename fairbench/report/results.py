@@ -8,7 +8,7 @@ import pandas as pd
 from filelock import FileLock
 
 from fairbench import records
-from fairbench.errors import FairbenchError
+from fairbench.errors import UNFIT, FairbenchError
 from fairbench.files import write_text
 from fairbench.records import Record
 
@@ -18,7 +18,9 @@ TRIALS = "trials.csv"
 LEADING = ["dataset", "method", "seed", "profile", "run", "status", "acc", "eod", "dp", "leakage"]
 HEADLINE = ["acc", "eod", "dp", "leakage"]
 RECOVERY = ["digit_acc", "color_acc", "swap_digit_kept", "swap_color_taken"]
+BIASES = ["sigma", "eta"]
 FAILED = "failed: "
+NO_RESULT = (FAILED, UNFIT)
 
 
 def row_of(record: Record, split: str) -> dict[str, Any]:
@@ -78,7 +80,7 @@ def add_rows(folder: Path, rows: list[dict[str, Any]], key: list[str]) -> None:
         earlier = read_csv(folder / RESULTS).to_dict("records") if (folder / RESULTS).exists() else []
         cells: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
         for row in [*earlier, *rows]:
-            cell = cells.setdefault(tuple(row[name] for name in key), {})
+            cell = cells.setdefault(tuple(None if pd.isna(row.get(k)) else row[k] for k in key), {})
             results = {seed: old for seed, old in cell.items() if not failed(old)}
             if failed(row) and row["seed"] in results:
                 continue
@@ -87,11 +89,11 @@ def add_rows(folder: Path, rows: list[dict[str, Any]], key: list[str]) -> None:
                     del cell[seed]
             cell[row["seed"]] = row
         frame = frame_of([row for cell in cells.values() for row in cell.values()])
-        write_csv(frame.sort_values([*key, "seed"]), folder / RESULTS)
+        write_csv(frame.sort_values([*(name for name in key if name in frame), "seed"]), folder / RESULTS)
 
 
 def failed(row: dict[str, Any]) -> bool:
-    return row["status"].startswith(FAILED)
+    return row["status"].startswith(NO_RESULT)
 
 
 def read_results(folder: Path) -> pd.DataFrame:
@@ -115,6 +117,7 @@ def read_results(folder: Path) -> pd.DataFrame:
         ]
     )
     frame = frame.drop_duplicates(["setting", "method", "seed"])
-    several = frame.groupby(["dataset", "method"])["setting"].transform("nunique") > 1
+    cells = frame.groupby(["dataset", "method", *frame.columns.intersection(BIASES)], dropna=False)
+    several = cells["setting"].transform("nunique") > 1
     frame["method"] = frame["method"].mask(several, frame["method"] + " " + frame["setting"].str[:6])
     return frame.assign(profile="custom", table="runs")

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from fairbench.report.intervals import Estimate, classifier_estimates, paired, share_estimate
-from fairbench.report.published import CONTROLS, DATASETS, PUBLISHED, rank, title
-from fairbench.report.results import FAILED, RECOVERY
+from fairbench.report.published import BIAS_NAMES, CONTROLS, DATASETS, PUBLISHED, rank, title
+from fairbench.report.results import BIASES, NO_RESULT, RECOVERY
 
 LOWER_IS_BETTER = ("eod", "dp")
 
@@ -23,6 +23,7 @@ class Entry:
     estimates: dict[str, Estimate]
     published: dict[str, float]
     trials: int
+    caveat: str = ""
 
     @property
     def title(self) -> str:
@@ -55,10 +56,14 @@ class Column:
     entries: list[Entry]
     runs: pd.DataFrame
     paired: bool
+    trials: pd.DataFrame
+    bias: float | None = None
+    """Its sigma or eta, under the three-way protocol."""
 
     @property
     def title(self) -> str:
-        return DATASETS.get(self.dataset, self.dataset)
+        name = DATASETS.get(self.dataset, self.dataset)
+        return name if self.bias is None else f"{name}, {BIAS_NAMES.get(self.dataset, 'eta')} {self.bias:g}"
 
     def best(self, metric: str) -> set[str]:
         """The best method and those that cannot be told apart from it. Controls are not ranked."""
@@ -74,7 +79,7 @@ class Column:
 
 
 def entry_of(method: str, rows: pd.DataFrame, trials: pd.DataFrame, folder: Path) -> Entry:
-    runs = rows[~rows["status"].str.startswith(FAILED)]
+    runs = rows[~rows["status"].str.startswith(NO_RESULT)]
     estimates = {}
     if len(runs):
         estimates = classifier_estimates(runs, folder)
@@ -90,22 +95,27 @@ def entry_of(method: str, rows: pd.DataFrame, trials: pd.DataFrame, folder: Path
         for status, count in rows["status"].value_counts().items()
         if status != "ok"
     ]
-    # A folder of single runs may hold any task, which the paper's figures would not describe.
-    published = (
-        {} if rows["table"].iloc[0] == "runs" else PUBLISHED.get((rows["dataset"].iloc[0], method), {})
-    )
-    return Entry(method, runs, problems, estimates, published, int((trials["method"] == method).sum()))
+    # Other folders may hold any task, which the paper's figures would not describe.
+    in_paper = rows["table"].iloc[0] in ("table1", "table2")
+    published = PUBLISHED.get((rows["dataset"].iloc[0], method), {}) if in_paper else {}
+    caveats = ["Not in the FADES paper."] * (in_paper and not published and method not in CONTROLS)
+    caveats += list(runs["caveat"].dropna()[:1]) if "caveat" in runs else []
+    searched = int((trials["method"] == method).sum())
+    return Entry(method, runs, problems, estimates, published, searched, " ".join(caveats))
 
 
 def columns_of(results: pd.DataFrame, trials: pd.DataFrame, folder: Path) -> list[Column]:
     order = {name: index for index, name in enumerate(DATASETS)}
+    biases = results.reindex(columns=BIASES).max(axis=1)
     columns = []
-    for (profile, dataset), rows in results.groupby(["profile", "dataset"]):
+    for (profile, dataset, bias), rows in results.groupby(["profile", "dataset", biases], dropna=False):
         searched = trials[(trials["dataset"] == dataset) & (trials["profile"] == profile)]
         entries = [
             entry_of(method, rows[rows["method"] == method], searched, folder)
             for method in sorted(rows["method"].unique(), key=rank)
         ]
-        runs = rows[~rows["status"].str.startswith(FAILED)]
-        columns.append(Column(dataset, profile, entries, runs, len(runs) == 0 or paired(runs, folder)))
+        runs = rows[~rows["status"].str.startswith(NO_RESULT)]
+        is_paired = len(runs) == 0 or paired(runs, folder)
+        bias = None if pd.isna(bias) else bias
+        columns.append(Column(dataset, profile, entries, runs, is_paired, searched, bias))
     return sorted(columns, key=lambda column: (column.profile, order.get(column.dataset, len(order))))

@@ -49,7 +49,7 @@ def flag(entry: Entry) -> str:
 
 
 def name_cell(entry: Entry) -> Cell:
-    return Cell(entry.title + (" †" if entry.fact("caveat") else "") + flag(entry))
+    return Cell(entry.title + (" †" if entry.caveat else "") + flag(entry))
 
 
 def estimate_cell(column: Column, entry: Entry, metric: str, show: Callable[[float], str] = short) -> Cell:
@@ -71,7 +71,7 @@ def sections(rows: dict[str, list[Cell]]) -> list[list[list[Cell]]]:
 def overview(columns: list[Column]) -> Table:
     """Table 1 as the paper lays it out, for the columns of one profile."""
     entries = {(column.dataset, entry.method): entry for column in columns for entry in column.entries}
-    caveats = {method: entry.fact("caveat") for (_, method), entry in entries.items() if entry.fact("caveat")}
+    caveats = {method: entry.caveat for (_, method), entry in entries.items() if entry.caveat}
     rows = {}
     for method in sorted({method for _, method in entries}, key=rank):
         found = [entries.get((dataset, method)) for dataset in TABLE1_DATASETS]

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from fairbench.experiments import batch
+from fairbench.experiments import batch, null_sampling
 from fairbench.experiments.configs import CONFIGS
+from fairbench.experiments.pool import attempt
 
 BRIEF = ("--set", "trainer.max_steps=3")
 
@@ -15,7 +16,9 @@ BRIEF = ("--set", "trainer.max_steps=3")
 @pytest.fixture
 def in_process(monkeypatch):
     """Spares a test the seconds that a worker takes to import Lightning."""
-    monkeypatch.setattr(batch, "run_jobs", lambda jobs, slots, work: ((job, work(job.args)) for job in jobs))
+    monkeypatch.setattr(
+        batch, "run_jobs", lambda jobs, slots, work: ((job, attempt(work, job.args)) for job in jobs)
+    )
 
 
 def test_table1_goes_on_past_a_failed_run_and_a_missing_dataset(fairbench, data_root, tmp_path, monkeypatch):
@@ -117,3 +120,26 @@ def test_a_sweep_chooses_on_validation_rows_and_writes_a_config(in_process, fair
     assert "Parallel coordinates" in (out / "report.html").read_text()
     again = ("fit", "--config", out / "best.yaml", f"--trainer.default_root_dir={out}", "--score_test=false")
     assert "Already finished" in fairbench(*again)
+
+
+def test_null_sampling_gives_the_table_and_the_curves_and_says_what_cannot_run(
+    fairbench, in_process, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(null_sampling, "CURVES", {"adult": (), "cmnist": (0.05,)})
+    monkeypatch.setattr(null_sampling, "SIZES", {"adult": (), "cmnist": (8,)})
+    command = ("reproduce", "null-sampling", "--seeds=1", "--out", tmp_path, *BRIEF)
+    fairbench(*command, "--datasets=cmnist", "--methods=inn,vfae,lntl,fairlearn")
+    printed = fairbench(*command, "--datasets=adult", "--methods=naive,naive-s,reweighting,fairlearn")
+    results = pd.read_csv(tmp_path / "results.csv")
+    adult = results[results.dataset == "adult"].set_index(["method", "eta"])
+    assert adult.status["reweighting"].str.startswith("cannot run: s decides y").tolist() == [True, True]
+    assert adult.dp["naive-s", 0] > adult.dp["naive", 0] > adult.dp["fairlearn", 0]
+    inn = results[results.method == "inn"]
+    assert inn.sigma.tolist() == [0, 0.05]
+    assert inn.x_y_acc.tolist() == inn.acc.tolist()
+    assert results.sensitive_size[results.method == "inn-zs8"].tolist() == [8]
+    for text in ("INN, on the preimage of z_s", "fairlearn runs on tables only", "accuracy by sigma"):
+        assert text in printed
+    page = (tmp_path / "report.html").read_text()
+    for text in ("above the null-samples", "The effect of the size of z_s", "DP against the bias"):
+        assert text in page

@@ -85,3 +85,13 @@ def test_a_column_shares_its_data_backbone_and_training_cap(folder):
                 assert config["model"].get("init_args", {}).get(key) == fades["model"]["init_args"].get(key)
     ablated = fades["model"]["init_args"] | {"cmi_weight": 0, "tc_weight": 0}
     assert configs["fades-ablated"]["model"]["init_args"] == ablated
+
+
+@pytest.mark.parametrize("config", sorted(CONFIGS.glob("*/null-sampling/paper/*.yaml")), ids=name)
+def test_the_pixel_flow_passes_fit(config, fairbench, tmp_path):
+    small = ("--model.depth=1", "--model.flow_hidden=8", "--model.head_hidden=[8]", "--model.adversaries=2")
+    brief = ("--trainer.max_steps=2", "--score_test=false", f"--trainer.default_root_dir={tmp_path}")
+    printed = fairbench("fit", "--config", config, *small, *brief)
+    assert "val/leakage" in printed
+    (record,) = tmp_path.rglob("metrics.json")
+    assert json.loads(record.read_text())["model"]["caveat"] == "Its flow reads pixels."

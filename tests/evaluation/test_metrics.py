@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate, true_positive_rate
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, normalized_mutual_info_score, roc_auc_score
 
 from fairbench.evaluation.attackers import auc
-from fairbench.evaluation.counts import count_metrics, noise_floor
+from fairbench.evaluation.counts import count_metrics, dependence, noise_floor
 from fairbench.evaluation.evaluate import score_predictions
 from fairbench.evaluation.metric import FairnessMetric
 
@@ -96,3 +96,11 @@ def test_auc_agrees_with_sklearn():
     assert auc(labels, scores) == pytest.approx(roc_auc_score(labels, scores, multi_class="ovr"))
     tied = scores[:, :2].round(1)
     assert auc(labels % 2, tied) == pytest.approx(roc_auc_score(labels % 2, tied[:, 1]))
+
+
+def test_nmi_agrees_with_scikit_learn():
+    prediction, y, s = np.random.default_rng(0).integers(3, size=(3, 200))
+    prediction[:80] = s[:80]
+    counts = np.zeros((3, 3, 3))
+    np.add.at(counts, (s, y, prediction), 1)
+    assert dependence(counts) == pytest.approx(normalized_mutual_info_score(s, prediction))

@@ -98,6 +98,7 @@ def test_a_shipped_sweep_names_real_options(path):
 def test_a_shipped_config_is_the_winner_of_its_recorded_search(path):
     sweep, trials = Sweep.read(f"configs/sweeps/{path.stem}.yaml"), read_csv(path)
     assert trials.trial.map(json.loads).tolist() == sweep.settings
-    (chosen,) = trials.trial[trials.chosen]
+    # Where no setting beats the majority class, the most accurate one ships.
+    (chosen,) = trials.trial[trials.chosen] if trials.eligible.any() else [trials.trial[trials.acc.idxmax()]]
     config = sweep.config.read_text()
     assert overridden(yaml.safe_load(config), json.loads(chosen)) == yaml.safe_load(config)

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy, one_hot
 from fairbench.losses import adversarial, dependence
 from fairbench.losses.cmi import conditional_entropies
 from fairbench.losses.dependence import distance_covariance
+from fairbench.losses.discrepancy import mean_discrepancy
 from fairbench.nn.decoders import ImageDecoder, TableDecoder
 from fairbench.nn.gaussian import Gaussian
 from fairbench.nn.heads import PairHead
@@ -141,3 +142,21 @@ def test_shuffles_keep_what_they_should():
     columns = adversarial.shuffle_columns(z)
     assert torch.equal(columns.sort(0).values, z)
     assert (columns.diff(dim=1) != 1).float().mean() > 0.8
+
+
+def test_the_mean_discrepancy_is_that_of_each_pair_of_groups():
+    def mmd(points, groups, size=2):
+        membership = torch.eye(size)[groups]
+        return mean_discrepancy(torch.tensor(points)[:, None], membership, 1.0).item()
+
+    assert mmd([0.0, 1.0], [0, 1]) == pytest.approx(1.26424, abs=1e-5)
+    assert mmd([0.0, 1.0], [0, 2], size=3) == pytest.approx(1.26424, abs=1e-5)
+    assert mmd([0.0, 1.0, 0.0], [0, 1, 2], size=3) == pytest.approx(2 * 1.26424 / 3, abs=1e-5)
+    assert mmd([0.0, 1.0, 1.0, 0.0], [0, 0, 1, 1]) == pytest.approx(0, abs=1e-6)
+    assert mmd([0.0, 1.0], [1, 1]) == 0
+
+
+def test_the_divergence_between_two_gaussians_matches_torch():
+    q, p = (Gaussian(*torch.randn(2, 5, 3)) for _ in range(2))
+    normals = (torch.distributions.Normal(g.mean, (g.log_var / 2).exp()) for g in (q, p))
+    torch.testing.assert_close(q.relative_to(p).kl(), torch.distributions.kl_divergence(*normals).mean(0))

@@ -11,7 +11,8 @@ from fairbench.nn.heads import Adversary
 from tests.planted import Planted, quiet_trainer, train
 
 VAES = [methods.FADES, methods.GVAE, methods.FFVAE, methods.ODVAE, methods.FairDisCo, methods.FairFactorVAE]
-TRAINED = [*VAES, methods.ERM, methods.Reweighting, methods.LEACE]
+VAES += [methods.CVAE, methods.VFAE, methods.INN]
+TRAINED = [*VAES, methods.ERM, methods.Reweighting, methods.LEACE, methods.LNTL]
 OWN_LOSSES = ("discriminator", "adversary")
 
 
@@ -19,6 +20,14 @@ def built(kind, classes=2, groups=2, **settings):
     torch.manual_seed(0)
     data = Planted(400, classes=classes, groups=groups)
     return kind(data=data.description, **settings), data.splits.train.batch(slice(70))
+
+
+def all_losses(method, batch):
+    """The terms of every stage."""
+    terms = {}
+    for method.stage in range(len(method.stages) or 1):  # noqa: B020
+        terms |= method.losses(batch)
+    return terms
 
 
 def trained_by(method, loss):
@@ -35,25 +44,26 @@ def trained_by(method, loss):
 @pytest.mark.parametrize("kind", TRAINED)
 def test_every_parameter_gets_a_gradient(kind, classes, groups):
     method, batch = built(kind, classes, groups)
-    assert trained_by(method, sum(method.losses(batch).values())) == set(dict(method.named_parameters()))
+    assert trained_by(method, sum(all_losses(method, batch).values())) == set(dict(method.named_parameters()))
 
 
 @pytest.mark.parametrize("kind", TRAINED)
 def test_a_batch_of_one_group_and_one_class_is_finite(kind):
     method, batch = built(kind, 3, 3)
-    loss = sum(method.losses(Batch(batch.x, 0 * batch.y, 0 * batch.s + 2)).values())
+    loss = sum(all_losses(method, Batch(batch.x, 0 * batch.y, 0 * batch.s + 2)).values())
     loss.backward()
     assert loss.isfinite()
     assert all(parameter.grad.isfinite().all() for parameter in method.parameters())
 
 
-@pytest.mark.parametrize("kind", VAES)
+@pytest.mark.parametrize("kind", [*VAES, methods.LNTL])
 def test_adversaries_learn_from_their_own_losses_and_nothing_else_does(kind):
     method, batch = built(kind)
-    adversaries = {name for name, module in method.named_children() if isinstance(module, Adversary)}
-    for term, loss in method.losses(batch).items():
+    adversaries = {name.split(".")[0] for name, part in method.named_modules() if isinstance(part, Adversary)}
+    for term, loss in all_losses(method, batch).items():
         reached = {name.split(".")[0] for name in trained_by(method, loss)}
-        assert reached == {term} if term.startswith(OWN_LOSSES) else reached and not reached & adversaries
+        own = {term.replace("adversary", "adversaries") if kind is methods.INN else term}
+        assert reached == own if term.startswith(OWN_LOSSES) else reached and not reached & adversaries
 
 
 @pytest.mark.parametrize("kind", VAES)
@@ -62,7 +72,7 @@ def test_trains_on_y_is_true_to_the_loss(kind):
     losses = []
     for y in (batch.y, 1 - batch.y):
         torch.manual_seed(1)
-        losses.append(sum(method.losses(batch._replace(y=y)).values()))
+        losses.append(sum(all_losses(method, batch._replace(y=y)).values()))
     assert (losses[0] != losses[1]) == kind.trains_on_y
 
 

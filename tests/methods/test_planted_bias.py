@@ -79,6 +79,8 @@ CASES = {
     "odvae prior": (methods.ODVAE, "prior_weight", 1, {}, s_in_release),
     "fairdisco": (methods.FairDisCo, "dependence_weight", 3000, {"latents": 2}, s_in_release),
     "fairfactorvae confusion": (methods.FairFactorVAE, "confusion_weight", 300, ADVERSARIAL, s_in_release),
+    "cvae": (methods.CVAE, "confusion_weight", 300, ADVERSARIAL | {"kl_weight": 0.001}, s_in_release),
+    "vfae": (methods.VFAE, "discrepancy_weight", 1000, {"label_weight": 30}, s_in_release),
     "fairfactorvae tc": (
         *(methods.FairFactorVAE, "tc_weight", 300, ADVERSARIAL | {"confusion_weight": 0}),
         shared_between_dimensions,
@@ -103,6 +105,19 @@ def bias_at(case, strength):
 @pytest.mark.parametrize("case", CASES)
 def test_the_term_reduces_the_bias(case):
     assert bias_at(case, CASES[case][2]) < bias_at(case, 0) - 0.08
+
+
+@pytest.mark.parametrize(
+    ("kind", "weights"),
+    [(methods.INN, ["reversal_weight"]), (methods.LNTL, ["reversal_weight", "entropy_weight"])],
+)
+def test_a_reversed_gradient_takes_s_out_of_the_code(kind, weights):
+    data = Planted()
+    rows, settings = data.splits.train, {"hidden": [32], "latents": 4, "lr": 0.002, "adversary_lr": 0.01}
+    kept, hidden = (
+        train(kind, data, **settings, **dict.fromkeys(weights, w)).encode(rows, 0) for w in (0, 1)
+    )
+    assert readable(hidden, rows.s) < readable(kept, rows.s) - 0.08
 
 
 def probed(kind, **settings):

@@ -42,7 +42,7 @@ def right_on(share):
 
 
 def column_in(folder):
-    return Report.read(folder).parts[-1][1]
+    return Report.read(folder).columns[-1]
 
 
 def test_one_runs_interval_is_the_binomial_one_with_or_without_predictions(tmp_path):

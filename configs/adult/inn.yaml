@@ -1,0 +1,11 @@
+data:
+  class_path: fairbench.data.Adult
+model:
+  class_path: fairbench.methods.INN
+  init_args:
+    lr: 0.006
+    reversal_weight: 1
+    depth: 2
+    head_hidden:
+    - 64
+    - 64

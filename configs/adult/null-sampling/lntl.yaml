@@ -1,0 +1,13 @@
+data:
+  class_path: fairbench.data.Adult
+  init_args:
+    eta: 0
+    batch_size: 512
+model:
+  class_path: fairbench.methods.LNTL
+  init_args:
+    hidden:
+    - 256
+trainer:
+  max_epochs: -1
+  max_steps: 2000

@@ -1,0 +1,17 @@
+data:
+  class_path: fairbench.data.ColoredMNIST
+  init_args:
+    sigma: 0
+    batch_size: 128
+model:
+  class_path: fairbench.methods.Reweighting
+  init_args:
+    backbone: conv
+    hidden:
+    - 16
+    - 32
+    - 64
+    latents: 24
+trainer:
+  max_epochs: -1
+  max_steps: 2500

@@ -1,0 +1,19 @@
+data:
+  class_path: fairbench.data.UTKFace
+  init_args:
+    batch_size: 64
+model:
+  class_path: fairbench.methods.INN
+  init_args:
+    backbone: conv
+    latents: 128
+    lr: 0.002
+    adversary_lr: 0.006
+    autoencoder_share: 0.6
+    sensitive_size: 2
+    depth: 1
+    reversal_weight: 0.5
+    flow_noise: 0.6
+trainer:
+  max_epochs: -1
+  max_steps: 2400

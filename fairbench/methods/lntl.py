@@ -1,0 +1,45 @@
+from typing import Any
+
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from fairbench.data.split import Batch
+from fairbench.losses.adversarial import divergence_from_uniform
+from fairbench.methods.erm import ERM
+from fairbench.nn.heads import Adversary
+
+
+class LNTL(ERM):
+    """Learning Not to Learn (Kim et al., CVPR 2019): ERM whose code must leave an adversary unsure and wrong.
+
+        CE_y + lambda KL(adv(z) || uniform) - mu CE(adv(z), s)
+
+    Departures: one step serves both players. The adversary predicts s, as in the null-sampling authors'
+    version; on Colored MNIST, Kim et al. have it predict the pixels' own colours.
+
+    Args:
+        entropy_weight: lambda.
+        reversal_weight: mu.
+        head_hidden: The width of the adversary's two hidden layers.
+    """
+
+    name = "lntl"
+    dial = "reversal_weight"
+
+    def __init__(
+        self, entropy_weight: float = 0.01, reversal_weight: float = 0.1, head_hidden: int = 64, **shared: Any
+    ) -> None:
+        super().__init__(**shared)
+        self.adversary = Adversary(self.latents, head_hidden, head_hidden, self.groups)
+        self.entropy_weight = entropy_weight
+        self.reversal_weight = reversal_weight
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        z = self.encoder(batch.x)
+        guesses = self.adversary.frozen(z)
+        return {
+            "target": cross_entropy(self.head(z), batch.y),
+            "entropy": self.entropy_weight * divergence_from_uniform(guesses),
+            "reversal": -self.reversal_weight * cross_entropy(guesses, batch.s),
+            "adversary": cross_entropy(self.adversary.learning(z), batch.s),
+        }

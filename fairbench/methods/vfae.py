@@ -1,0 +1,61 @@
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from fairbench.data.split import Batch
+from fairbench.losses.discrepancy import mean_discrepancy
+from fairbench.methods.autoencoder import Conditional
+from fairbench.methods.base import Release
+from fairbench.nn.gaussian import Gaussian
+from fairbench.nn.heads import Head
+
+
+class VFAE(Conditional):
+    """The variational fair autoencoder (Louizos et al., ICLR 2016). Releases a sample of z.
+
+    The decoder reads [z, s]. The prior of z is itself learnt, from y and a second latent u:
+
+        REC + KL(u) + KL(q(z|x) || p(z|u, y)) + alpha CE(q(y|z), y) + beta MMD^2
+
+    Departures: the encoder does not read s, and the MMD is exact, where the authors use random features.
+
+    Args:
+        label_weight: alpha.
+        discrepancy_weight: beta.
+        head_hidden: The hidden width of the networks between z, u and y.
+        release: A sample, as the authors release.
+    """
+
+    name = "vfae"
+    dial = "discrepancy_weight"
+
+    def __init__(
+        self,
+        label_weight: float = 1.0,
+        discrepancy_weight: float = 100.0,
+        head_hidden: int = 100,
+        release: Release = "sample",
+        **shared: Any,
+    ) -> None:
+        super().__init__(release=release, **shared)
+        self.up = Head(self.latents + self.classes, head_hidden, 2 * self.latents)
+        self.down = Head(self.latents + self.classes, head_hidden, 2 * self.latents)
+        self.head = Head(self.latents, self.classes)
+        self.label_weight = label_weight
+        self.discrepancy_weight = discrepancy_weight
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        posterior = self.posterior(batch.x)
+        z, y = self.sample(posterior), one_hot(batch.y, self.classes).float()
+        upper = Gaussian.from_output(self.up(torch.cat([z, y], 1)))
+        prior = Gaussian.from_output(self.down(torch.cat([self.sample(upper), y], 1)))
+        s = one_hot(self.gather(batch.s), self.groups).float()
+        return {
+            "reconstruction": self.error(z, batch),
+            "kl_z": posterior.relative_to(prior).kl().sum(),
+            "kl_u": upper.kl().sum(),
+            "target": self.label_weight * cross_entropy(self.head(z), batch.y),
+            "discrepancy": self.discrepancy_weight * mean_discrepancy(self.gather(z), s, 2.0 * self.latents),
+        }

@@ -1,0 +1,157 @@
+"""The null-sampling paper's tables and curves."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from fairbench.records import VIEWS
+from fairbench.report import notes, plots
+from fairbench.report.intervals import share_estimate
+from fairbench.report.layout import Cell, Table
+from fairbench.report.published import (
+    BIAS_NAMES,
+    COMPARISONS,
+    DATASETS,
+    HEADLINE_BIASES,
+    NULL_PUBLISHED,
+    title,
+)
+from fairbench.report.summary import Column, Entry
+from fairbench.report.tables import flag, short
+
+GUIDE = (
+    "Training rows are biased on purpose, and test rows are not. The INN and the cVAE learn from an unbiased "
+    "meta set without y. Settings are chosen on an unbiased validation split, which also trains the "
+    "attackers. The classifier is the paper's: logistic regression on tables, and a CNN on images or an MLP "
+    "on their codes. The column MLP is the accuracy of an MLP in place of logistic regression. The paper's "
+    "draft never defines its 'Inv.'; in its place are NMI, the normalised mutual information of prediction "
+    "and s, and Leak, the AUC with which an attacker reads s from what the classifier is given. Paper is the "
+    "figure that its authors later published. Figures are means over n seeds, and ± is a 95% interval over "
+    "seeds and rows. ! marks a row that does not beat the majority class."
+)
+VIEW_TITLES = {
+    "z_y": "INN, on z_y",
+    "z_s": "INN, on z_s",
+    "x_y": "INN, on the preimage of z_y",
+    "x_s": "INN, on the preimage of z_s",
+}
+TITLES = {"naive": "Classifier on x", "naive-s": "Classifier on x and s", "majority": "Majority class"}
+FIGURES = ("dp", "nmi", "leakage")
+
+
+def is_headline(column: Column) -> bool:
+    return column.bias in HEADLINE_BIASES[column.dataset]
+
+
+def mean_of(entry: Entry, name: str) -> str:
+    return short(entry.runs[name].mean()) if entry.fact(name) is not None else ""
+
+
+def rows_of(column: Column) -> dict[str, list[str]]:
+    """Acc, Paper, MLP, the `FIGURES`, Code, n and Trials, by the row's title."""
+    rows = {}
+    entries = {entry.method: entry for entry in column.entries}
+    for entry in (entries[method] for method in COMPARISONS if method in entries):
+        name, runs = TITLES.get(entry.method, entry.title), entry.runs
+        if runs.empty:
+            rows[name] = [entry.problems[0].split(":")[0], *[""] * 8]
+            continue
+        acc, paper = entry.estimates["acc"], NULL_PUBLISHED.get((column.dataset, entry.method), {})
+        rows[name] = [
+            f"{short(acc.mean)} ±{short(acc.margin)}{flag(entry)}",
+            short(paper[column.bias]) if column.bias in paper and column.bias is not None else "",
+            *(mean_of(entry, metric) for metric in ("mlp_acc", *FIGURES)),
+            *map(str, (entry.fact("release") or "", len(runs), entry.trials)),
+        ]
+        for view in (view for view in VIEWS if entry.fact(f"{view}_acc") is not None):
+            acc = share_estimate(runs[f"{view}_acc"], int(runs["test_rows"].iloc[0]))
+            figures = (mean_of(entry, f"{view}_{metric}") for metric in FIGURES)
+            rows[VIEW_TITLES[view]] = [
+                f"{short(acc.mean)} ±{short(acc.margin)}",
+                "",
+                "",
+                *figures,
+                "",
+                "",
+                "",
+            ]
+    return rows
+
+
+def overview(columns: list[Column]) -> Table:
+    """The paper's table."""
+    shown = {column.title: rows_of(column) for column in columns if is_headline(column)}
+    names = dict.fromkeys(name for rows in shown.values() for name in rows)
+    cells = [[name, *(rows[name][0] if name in rows else "" for rows in shown.values())] for name in names]
+    reasons = {
+        f"{entry.title}: {problem.rsplit(' (', 1)[0]}": None
+        for column in columns
+        for entry in column.entries
+        if entry.runs.empty
+        for problem in entry.problems
+    }
+    return Table(
+        f"Null-sampling, {columns[0].profile} profile: accuracy on unbiased test rows",
+        ["Method", *shown],
+        [[list(map(Cell, row)) for row in cells]],
+        list(reasons),
+    )
+
+
+def detail(column: Column) -> Table:
+    return Table(
+        f"{column.title}, {column.profile} profile",
+        ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Code", "n", "Trials"],
+        [[list(map(Cell, [name, *row])) for name, row in rows_of(column).items()]],
+        [note for note in notes.column_notes(column) if not note.startswith("! ") or ": failed" in note],
+    )
+
+
+def curve(columns: list[Column], metric: str) -> pd.DataFrame:
+    """One dataset's means, by method and by eta or sigma."""
+    runs = pd.concat([column.runs for column in columns])
+    means = runs.pivot_table(metric, "method", BIAS_NAMES[columns[0].dataset])
+    return means.loc[[method for method in COMPARISONS if method in means.index]]
+
+
+def size_curve(columns: list[Column]) -> pd.DataFrame:
+    """The INN's first seed under the strongest bias, by the size of z_s."""
+    runs = pd.concat([column.runs for column in columns])
+    runs = runs[(runs[BIAS_NAMES[columns[0].dataset]] == 0) & (runs["seed"] == 0)]
+    runs = runs[runs["method"].str.match("inn($|-zs)")]
+    return runs.groupby("sensitive_size")[["acc", "leakage"]].mean().T if len(runs) else pd.DataFrame()
+
+
+def curve_table(means: pd.DataFrame, name: str) -> Table:
+    titles = TITLES | plots.LABELS
+    rows = [
+        [titles.get(key, title(key)), *("" if pd.isna(value) else short(value) for value in values)]
+        for key, values in means.iterrows()
+    ]
+    return Table(name, ["", *(f"{value:g}" for value in means)], [[list(map(Cell, row)) for row in rows]])
+
+
+def curve_plot(columns: list[Column], metric: str) -> Figure:
+    """Ours in solid lines and, for accuracy, the authors' later figures in dotted ones."""
+    dataset = columns[0].dataset
+    figure = plots.canvas(6.2, 4)
+    axes = figure.subplots()
+    colours = dict(zip(COMPARISONS[3:], plots.COLOURS, strict=False)) | {"naive": "black"}
+    for method, values in curve(columns, metric).drop(["majority", "naive-s"], errors="ignore").iterrows():
+        axes.plot(values.dropna(), "o-", color=colours.get(method), label=TITLES.get(method, title(method)))
+        if metric == "acc" and (paper := NULL_PUBLISHED.get((dataset, method))):
+            axes.plot(list(paper), list(paper.values()), "o:", color=colours[method], markerfacecolor="white")
+    if metric == "acc":
+        axes.plot([], [], "o:", color=plots.GREY, markerfacecolor="white", label="published")
+    axes.set(xlabel=f"{BIAS_NAMES[dataset]} of {DATASETS[dataset]}", ylabel=plots.LABELS[metric])
+    figure.legend(loc="outside right center")
+    return figure
+
+
+def size_plot(means: pd.DataFrame) -> Figure:
+    figure = plots.canvas(6.2, 4)
+    axes = figure.subplots()
+    for metric, values in means.iterrows():
+        axes.plot(values, "o-", label=plots.LABELS[metric])
+    axes.set(xlabel="The size of z_s", xticks=list(means))
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure

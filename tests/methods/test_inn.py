@@ -1,0 +1,126 @@
+"""Both flows, training in stages, and null-sampling."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from lightning import Callback
+
+from fairbench.data import ColoredMNIST, cmnist
+from fairbench.data.split import Batch
+from fairbench.errors import FairbenchError
+from fairbench.losses.likelihood import negative_log_likelihood
+from fairbench.methods import CVAE, ERM, INN
+from fairbench.nn.flows import PixelFlow, vector_flow
+from tests.planted import Planted, train
+
+PIXELS = {"flow_on": "pixels", "depth": 1, "flow_hidden": 8, "head_hidden": [8]}
+FLOWS = {
+    "vectors": (lambda: vector_flow(5, 3, 8), [5]),
+    "pixels": (lambda: PixelFlow([3, 4, 4], 2, 2, 8), [3, 4, 4]),
+}
+
+
+def stirred(kind):
+    torch.manual_seed(0)
+    build, shape = FLOWS[kind]
+    flow = build().double()
+    for parameter in flow.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    return flow, torch.randn(3, *shape, dtype=torch.double)
+
+
+@pytest.mark.parametrize("kind", FLOWS)
+def test_the_inverse_inverts(kind):
+    flow, x = stirred(kind)
+    z, _ = flow(x)
+    assert not torch.allclose(z, x.flatten(1), atol=0.1)
+    torch.testing.assert_close(flow.inverse(z), x)
+
+
+@pytest.mark.parametrize("kind", FLOWS)
+def test_the_log_determinant_matches_autograd(kind):
+    flow, x = stirred(kind)
+    jacobians = [torch.autograd.functional.jacobian(lambda row: flow(row[None])[0][0], row) for row in x]
+    torch.testing.assert_close(flow(x)[1], torch.stack(jacobians).flatten(2).slogdet().logabsdet)
+
+
+def test_an_identity_flow_at_zero_has_the_likelihood_of_the_prior():
+    assert negative_log_likelihood(torch.zeros(2, 7), torch.zeros(2)).item() == pytest.approx(0.918939)
+
+
+def weights(method):
+    return {name: tensor.clone() for name, tensor in method.state_dict().items()}
+
+
+@pytest.mark.parametrize("settings", [{"latents": 4, "hidden": [8]}, PIXELS], ids=["code", "pixels"])
+def test_the_labels_of_the_meta_set_change_nothing(settings, monkeypatch):
+    def trained():
+        data = ColoredMNIST(sigma=0, batch_size=16)
+        return weights(train(INN, data, steps=6, **settings)), data.splits.meta.y
+
+    blind, y = trained()
+    assert not y.any()
+    monkeypatch.setattr(cmnist, "unlabelled", lambda rows: replace(rows, y=torch.arange(len(rows)) % 10))
+    sighted, y = trained()
+    assert y.any()
+    torch.testing.assert_close(sighted, blind, atol=0, rtol=0)
+
+
+def test_a_stage_leaves_the_networks_of_the_other_alone():
+    class Snapshots(Callback):
+        def __init__(self):
+            self.taken = []
+
+        def on_train_batch_start(self, trainer, method, *_):
+            if trainer.global_step in (0, 8):
+                self.taken.append(weights(method))
+
+    snapshots = Snapshots()
+    method = train(INN, Planted(1000), steps=20, callbacks=[snapshots], latents=4, weight_decay=0.1)
+
+    def changed(before, after):
+        return {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
+
+    assert changed(*snapshots.taken) == {"encoder", "decoder"}
+    assert changed(snapshots.taken[1], weights(method)) == {"flow", "adversaries"}
+
+
+def test_the_pixel_flow_gains_likelihood_and_its_null_sample_has_no_z_s():
+    data = ColoredMNIST(sigma=0, batch_size=32)
+    method = train(INN, data, steps=40, reversal_weight=0.01, **PIXELS).requires_grad_(False)
+    assert method.history[-1]["nll"] < method.history[0]["nll"] - 0.1
+    batch = data.splits.val.batch(slice(8))
+    codes = method.means(batch)
+    assert (method.decode(codes) - batch.x).abs().max() < 1 / 32 + 1e-3
+    nulled = torch.cat([codes["z_y"], 0 * codes["z_s"]], 1)
+    torch.testing.assert_close(method.flow(method.flow.inverse(nulled))[0], nulled, atol=1e-3, rtol=0)
+    torch.testing.assert_close(method.null_sample(batch, "z_y"), method.flow.inverse(nulled).clamp(-1, 1))
+
+
+def test_adversaries_start_afresh_by_chance():
+    def moved(chance):
+        method = train(INN, Planted(400), steps=4, latents=4, adversaries=2, reset_chance=chance, lr=1e-9)
+        return [adversary[0].weight for adversary in method.adversaries]
+
+    assert all((kept - reset).abs().max() > 0.1 for kept, reset in zip(moved(0), moved(1), strict=True))
+
+
+def test_the_preimage_of_a_cvae_does_not_read_s():
+    data = Planted(400)
+    x, y, s = data.splits.val.batch(slice(9))
+    method = CVAE(data=data.description)
+    assert torch.equal(method.null_sample(Batch(x, y, s), "z"), method.null_sample(Batch(x, y, 1 - s), "z"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "cause"),
+    [
+        (INN, {"flow_on": "pixels"}, "needs images"),
+        (INN, {"latents": 4, "sensitive_size": 4}, "from 1 to 3"),
+        (ERM, {"release": "preimage"}, "no decoder"),
+    ],
+)
+def test_impossible_settings_are_explained(kind, settings, cause):
+    with pytest.raises(FairbenchError, match=cause):
+        kind(data=Planted().description, **settings)

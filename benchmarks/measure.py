@@ -1,10 +1,13 @@
 """Times a command as a user would start it."""
 
 import os
+import re
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -13,22 +16,45 @@ class Measured:
     first_line_seconds: float
     peak_mb: float
     """The resident memory of its largest process."""
+    total_mb: float
+    """The most that all of its processes held at once, with shared pages counted once. Linux only."""
     lines: list[str]
 
 
-def measure(*args: object) -> Measured:
+def held_mb(pid: int) -> float:
+    try:
+        own = re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())
+        children = [
+            child
+            for path in Path(f"/proc/{pid}/task").glob("*/children")
+            for child in path.read_text().split()
+        ]
+    except OSError:
+        return 0
+    return (int(own[1]) / 1024 if own else 0) + sum(held_mb(int(child)) for child in children)
+
+
+def measure(*args: object, status: int = 0) -> Measured:
     """Run Python with these arguments."""
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-u", *map(str, args)], stdout=subprocess.PIPE, text=True)
     assert process.stdout is not None
+    totals, ended = [0.0], threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(0.5):
+            totals.append(held_mb(process.pid))
+
+    threading.Thread(target=watch, daemon=True).start()
     lines = [process.stdout.readline()]
     first = time.perf_counter() - start
     lines += process.stdout
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    _, code, usage = os.wait4(process.pid, 0)
+    ended.set()
+    if os.waitstatus_to_exitcode(code) != status:
         raise SystemExit("".join(lines))
     unit = 2**20 if sys.platform == "darwin" else 2**10
-    return Measured(time.perf_counter() - start, first, usage.ru_maxrss / unit, lines)
+    return Measured(time.perf_counter() - start, first, usage.ru_maxrss / unit, max(totals), lines)
 
 
 def show(work: str, value: float, target: float, unit: str) -> None:

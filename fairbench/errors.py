@@ -8,6 +8,7 @@ class FairbenchError(Exception):
     """A problem that the user can put right. The message names its cause."""
 
 
+LISTED = 60
 UNFIT = "cannot run: "
 
 
@@ -24,6 +25,10 @@ def require_known(name: str, known: Iterable[str], kind: str) -> str:
     if name in choices:
         return name
     folded = {choice.lower(): choice for choice in choices}
-    near = difflib.get_close_matches(name.lower(), folded, n=1)
-    hint = f"Did you mean '{folded[near[0]]}'? " if near else ""
-    raise FairbenchError(f"Unknown {kind} '{name}'. {hint}Choose from: {', '.join(choices)}.")
+    near = [folded[match] for match in difflib.get_close_matches(name.lower(), folded)]
+    near += [
+        choice for part, choice in folded.items() if choice not in near and part[2:] and part in name.lower()
+    ]
+    hint = f"Did you mean {' or '.join(map(repr, near[:3]))}? " if near else ""
+    shown = ", ".join(choices[:LISTED]) + f" and {len(choices) - LISTED:,} more" * (len(choices) > LISTED)
+    raise FairbenchError(f"Unknown {kind} '{name}'. {hint}Choose from: {shown}.")

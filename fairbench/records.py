@@ -34,8 +34,11 @@ def write_record(folder: Path, record: Record) -> None:
 
 def read_record(folder: Path) -> Record | None:
     """The record of a finished run, or None if the run has not finished."""
-    path = folder / METRICS
-    if not path.exists():
+    return read_versioned(folder / METRICS)
+
+
+def read_versioned(path: Path) -> dict[str, Any] | None:
+    if not path.is_file():
         return None
     try:
         record = json.loads(path.read_bytes())

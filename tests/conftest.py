@@ -6,6 +6,7 @@ import torch
 
 from fairbench.cli.main import main
 from tests import miniature
+from tests.planted import run_jobs_here
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,3 +43,8 @@ def fairbench(capsys):
         return printed.out if status == 0 else printed.err
 
     return run
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    run_jobs_here(monkeypatch)

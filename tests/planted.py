@@ -6,6 +6,8 @@ from lightning import Trainer, seed_everything
 
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.split import Split
+from fairbench.experiments import batch
+from fairbench.experiments.pool import attempt
 
 
 class Planted(FairDataModule):
@@ -67,3 +69,10 @@ def fit_args(out, method="FADES", *more):
         *(f"--model={method}", "--data=tests.planted.Planted", "--data.rows=601", "--trainer.max_epochs=3"),
         *(f"--trainer.default_root_dir={out}", "--trainer.enable_progress_bar=false", *more),
     ]
+
+
+def run_jobs_here(monkeypatch):
+    """Spares a test the seconds that a worker takes to import Lightning."""
+    monkeypatch.setattr(
+        batch, "run_jobs", lambda jobs, _, work: ((job, attempt(work, job.args)) for job in jobs)
+    )

@@ -6,7 +6,18 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "fairbench"
-LAYERS = ["__main__", "cli", "experiments", "report", "evaluation", "methods", "nn", "losses", "data"]
+LAYERS = [
+    "__main__",
+    "cli",
+    "estimator",
+    "experiments",
+    "report",
+    "evaluation",
+    "methods",
+    "nn",
+    "losses",
+    "data",
+]
 LAYERS += ["records", "files", "errors", "__init__", "__version__"]
 
 
@@ -22,7 +33,9 @@ def test_imports_point_down():
                     )
 
 
-@pytest.mark.parametrize("module", ["cli.main", "cli.datasets", "cli.batches", "report.build"])
+@pytest.mark.parametrize(
+    "module", ["cli.main", "cli.datasets", "cli.batches", "cli.own_data", "report.build"]
+)
 def test_commands_that_train_nothing_import_no_torch(module):
     script = f"import sys, fairbench.{module}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -44,11 +44,17 @@ def resources_of(options: Namespace) -> Resources:
     return Resources(options.jobs, options.devices, slurm)
 
 
-def run_all(jobs: Sequence[Job], out: Path, split: str, options: Namespace) -> list[str]:
+def profile_of(options: Namespace) -> str:
+    return options.profile or ("paper" if gpus() else "quick")
+
+
+def run_all(
+    jobs: Sequence[Job], out: Path, split: str, options: Namespace, root: Path | None = None
+) -> list[str]:
     """Run them under a progress bar, with a line for each. Returns the lines of those that failed."""
     if options.wandb:
         jobs = [job.plus("--wandb=true") for job in jobs]
-    rows = run_batch(jobs, out, split, resources_of(options))
+    rows = run_batch(jobs, out, split, resources_of(options), root)
     failures = []
     screen = console()
     columns = (
@@ -87,9 +93,11 @@ def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()
     built = Report.read(folder)
     sections = built.write()  # First, since a closed pipe ends the command at its next print.
     screen = console()
-    screen.print("", *(terminal(table, screen.width) for table in built.tables))
+    screen.print("", *(terminal(table, screen.width) for table in built.tables if not table.prose))
     for text in built.guide:
         screen.print(text, style="dim")
+    for text in built.verdict:
+        screen.print("\n" + text, style="bold")
     for line in (
         *last,
         f"\nRecords: {folder / RESULTS}" if (folder / RESULTS).exists() else "",
@@ -104,7 +112,7 @@ def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()
 
 
 def reproduce(options: Namespace) -> int:
-    profile = options.profile or ("paper" if gpus() else "quick")
+    profile = profile_of(options)
     out = options.out or Path("runs") / options.table
     plan = tables.plan(
         options.table, profile, options.datasets, options.methods, options.seeds, fit_flags(options)

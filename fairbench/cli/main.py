@@ -1,10 +1,12 @@
 """The `fairbench` command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from fairbench import __version__
 from fairbench.errors import FairbenchError
@@ -13,6 +15,7 @@ LIGHTNING = {
     "fit": "train one method, probe it, and write its run folder (LightningCLI)",
     "test": "score a checkpoint on the test rows (LightningCLI)",
 }
+METHODS_HELP = "default: all, with the controls. A class of your own, such as mine.LAFTR, may join them"
 
 
 def names(text: str) -> list[str]:
@@ -23,6 +26,66 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of 1 or more")
     return int(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 1")
+    return float(text)
+
+
+def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
+    file = argparse.ArgumentParser(add_help=False)
+    add = file.add_argument_group("reading the file").add_argument
+    add("--no-header", dest="header", action="store_false", help="name the columns 0, 1, 2 and so on")
+    add("--decimal", choices=[".", ","], metavar="MARK", help=". or , if the file does not show which")
+    add("--sheet", help="the sheet of a workbook")
+    add("--encoding", help="if the text is not UTF-8, UTF-16 or Windows-1252")
+
+    task = argparse.ArgumentParser(add_help=False)
+    task.add_argument("path", metavar="DATA", help="a CSV, TSV, Parquet or Excel file")
+    task.add_argument("--seeds", type=positive, default=1, metavar="N", help="default: 1")
+    add = task.add_argument_group("columns").add_argument
+    add("--target", required=True, metavar="COL", help="what to predict: a column, or a cut such as 'pay>50'")
+    for name, text in {
+        "sensitive": "the columns or cuts whose combinations are the groups",
+        "transfer": "further labels to probe, which no encoder sees",
+        "drop": "columns to leave out",
+        "numeric": "read as numbers; whatever else they hold is missing",
+        "categorical": "read as categories",
+    }.items():
+        add(f"--{name}", action="append", default=[], required=name == "sensitive", metavar="A,B", help=text)
+    add(
+        "--missing",
+        type=names,
+        metavar="A,B",
+        help="the marks for a missing value, in place of NA, ? and such",
+    )
+
+    shared = {"parents": [task, file, many], "allow_abbrev": False}
+    compare = commands.add_parser(
+        "compare", help="compare the methods on your own data, and pick one", **shared
+    )
+    compare.add_argument("--methods", type=names, metavar="A,B", help=METHODS_HELP)
+    compare.add_argument("--goal", choices=["eod", "dp", "leakage"], help="what to lower (default: eod)")
+    compare.add_argument(
+        "--tolerance", type=share, metavar="X", help="the accuracy to give for it (default: 0.02)"
+    )
+    audit = commands.add_parser("audit", help="probe and attack codes made by any tool", **shared)
+    for command in (compare, audit):
+        command.set_defaults(module="own_data", goal="eod", tolerance=0.02)
+
+    transform = commands.add_parser(
+        "transform", parents=[file], allow_abbrev=False, help="encode new rows, or export the encoder"
+    )
+    add = transform.add_argument
+    add("run", type=Path, metavar="RUN", help="a run's folder, or a comparison's for its pick")
+    add("path", nargs="?", metavar="DATA", help="a table, or a folder of images")
+    add("--out", type=Path, metavar="FILE", help="the codes, as .csv, .tsv or .parquet")
+    add("--keep", action="append", default=[], metavar="A,B", help="columns to copy beside the codes")
+    add("--export", type=Path, metavar="FILE", help="the encoder as a .pt2 file, for torch.export.load")
+    add("--model", metavar="CLASS", help="the run's method, if it is one of your own")
+    transform.set_defaults(module="own_data")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -48,16 +111,18 @@ def build_parser() -> argparse.ArgumentParser:
         help="an option of `fit` for every run, such as trainer.max_epochs=2; may be repeated",
     )
 
+    profiled = argparse.ArgumentParser(add_help=False, parents=[many])
+    profiled.add_argument(
+        "--profile", choices=["quick", "paper"], help="default: paper with a GPU, else quick"
+    )
+
     reproduce = commands.add_parser(
-        "reproduce", parents=[many], allow_abbrev=False, help="run a paper's table"
+        "reproduce", parents=[profiled], allow_abbrev=False, help="run a paper's table"
     )
     reproduce.add_argument("table", choices=["table1", "table2", "null-sampling"])
     reproduce.add_argument("--datasets", type=names, metavar="A,B", help="default: all that are on disk")
-    reproduce.add_argument("--methods", type=names, metavar="A,B", help="default: all, with the controls")
+    reproduce.add_argument("--methods", type=names, metavar="A,B", help=METHODS_HELP)
     reproduce.add_argument("--seeds", type=positive, metavar="N", help="default: the profile's")
-    reproduce.add_argument(
-        "--profile", choices=["quick", "paper"], help="default: paper with a GPU, else quick"
-    )
     reproduce.set_defaults(module="batches")
 
     sweep = commands.add_parser(
@@ -66,6 +131,8 @@ def build_parser() -> argparse.ArgumentParser:
     sweep.add_argument("file", help="such as configs/sweeps/adult-fades.yaml")
     sweep.add_argument("--count", type=positive, metavar="N", help="the most settings to try")
     sweep.set_defaults(module="batches")
+
+    add_own_data(commands, profiled)
 
     report = commands.add_parser("report", help="rebuild tables and plots from a folder's records")
     report.add_argument("folder", type=Path, metavar="DIR")
@@ -89,6 +156,8 @@ def dispatch(args: list[str]) -> int:
 
 
 def main(args: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A label that the terminal cannot show must not end a run.
+        sys.stdout.reconfigure(errors="replace")
     try:
         return dispatch(list(sys.argv[1:] if args is None else args))
     except (FairbenchError, OSError) as error:

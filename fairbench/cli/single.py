@@ -13,6 +13,9 @@ def run(command: str, args: list[str]) -> int:
     split = "val" if command == "fit" else "test"
     figures = headline(finished.record[split], prefix=f"{split}/")
     print(f"{job.name} on {job.data.name}, seed {job.data.seed}: {figures}")
+    for label, scores in finished.record[split].get("transfer", {}).items():
+        if scores["acc"] is not None:
+            print(f"Transfer to {label}: acc {scores['acc']:.4f}, majority {scores['majority_acc']:.4f}")
     if skipped := finished.record["data"].get("skipped"):
         print(f"Files skipped: {skipped}")
     print(f"{FOLDER_LINES[finished.reused]}{finished.folder}")

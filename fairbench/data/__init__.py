@@ -11,6 +11,8 @@ MODULES = {
     "ColoredMNIST": "cmnist",
     "DogsCats": "dogs_cats",
     "UTKFace": "utkface",
+    "Table": "own",
+    "ImageTable": "own",
 }
 
 

@@ -21,7 +21,7 @@ COLUMNS = [
     "income",
 ]
 
-Label = Literal["income", "sex", "race", "marital-status", "relationship"]
+Label = Literal["income", "sex", "race", "marital-status", "relationship", "workclass", "occupation"]
 
 
 @cache
@@ -45,16 +45,24 @@ class Adult(FairDataModule):
     Args:
         target: The column to predict. Classes are numbered in alphabetical order, so income over 50K is 1.
         sensitive: The column that defines the groups, numbered likewise.
+        transfer: Further columns that are never inputs. The probe predicts each of them too.
     """
 
     name = "adult"
 
-    def __init__(self, target: Label = "income", sensitive: Label = "sex", **shared: Any) -> None:
+    def __init__(
+        self,
+        target: Label = "income",
+        sensitive: Label = "sex",
+        transfer: list[Label] | None = None,
+        **shared: Any,
+    ) -> None:
         super().__init__(**shared)
         if target == sensitive:
             raise FairbenchError(f"The target and the sensitive attribute are both '{target}'.")
         frame, self.is_test = read_adult()
-        self.inputs = frame.drop(columns=[target, sensitive])
+        self.transfer = frame[transfer or []]
+        self.inputs = frame.drop(columns=[target, sensitive, *self.transfer])
         self.y, self.s = (frame[name].cat.codes.to_numpy(np.int64) for name in (target, sensitive))
         rest = np.flatnonzero(~self.is_test)
         is_val = hold_out(self.y[rest], self.s[rest], self.seed)
@@ -62,16 +70,11 @@ class Adult(FairDataModule):
 
     @cached_property
     def encoding(self) -> TableEncoding:
-        return TableEncoding.fit(self.inputs.iloc[self.train_rows])
+        return TableEncoding.fit(self.inputs, self.train_rows)
 
     @property
     def description(self) -> dict[str, Any]:
-        return {
-            "numeric": len(self.encoding.moments),
-            "categories": self.encoding.widths,
-            "classes": int(self.y.max()) + 1,
-            "groups": int(self.s.max()) + 1,
-        }
+        return self.encoding.description | {"classes": int(self.y.max()) + 1, "groups": int(self.s.max()) + 1}
 
     @property
     def fingerprint(self) -> str:
@@ -81,9 +84,12 @@ class Adult(FairDataModule):
         rows = Split.whole(self.encoding(self.inputs), self.y, self.s)
         return Splits(rows.subset(self.train_rows), rows.subset(self.val_rows), rows.subset(self.is_test))
 
+    def further_labels(self) -> dict[str, np.ndarray]:
+        return {name: values.cat.codes.to_numpy() for name, values in self.transfer.items()}
+
     def state_dict(self) -> dict[str, Any]:
         """The checkpoint keeps the preprocessing that its encoder expects."""
         return asdict(self.encoding)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.encoding = TableEncoding(**state_dict)
+        self.encoding = TableEncoding.from_state(state_dict)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
@@ -74,6 +75,10 @@ class FairDataModule(LightningDataModule):
             return rows
         whole = len(self.loaded.train) + len(self.loaded.val) + len(self.loaded.test)
         return rows | {"eta": self.eta, "rows_before_bias": whole}
+
+    def further_labels(self) -> dict[str, np.ndarray]:
+        """For transfer: labels that no method sees, for each row of the store. -1 is none."""
+        return {}
 
     def augment(self, x: Tensor, generator: torch.Generator) -> Tensor:
         """Randomly alter a whole batch of stored training rows."""

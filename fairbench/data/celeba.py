@@ -57,7 +57,7 @@ class CelebA(ImageDataModule):
             name: read_column(
                 attribute_list, lines, heading, require_known(name, attributes, "attribute"), images
             )
-            for name in (self.target, self.sensitive)
+            for name in (self.target, self.sensitive, *self.transfer)
         }
         parts = read_column(
             partition_list, read_list(partition_list), [FILE, "partition"], "partition", images

@@ -13,10 +13,8 @@ from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.decoding import Decoded, decode
 from fairbench.data.layouts import Located, locate
 from fairbench.data.sources import SOURCES
-from fairbench.data.split import Split, hold_out
-from fairbench.errors import FairbenchError
-
-TRAIN, VAL, TEST = 0, 1, 2
+from fairbench.data.split import TEST, TRAIN, VAL, Split, partition
+from fairbench.errors import FairbenchError, require_known
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class ImageDataModule(FairDataModule):
         root: The folder above the dataset's own. By default `$FAIRBENCH_DATA`, or the user's cache folder.
         split_seed: Draws the test rows of a dataset with no official split. Every run shares them.
         shift: The most that training moves an image, as a share of its side.
+        transfer: Further labels of the dataset, which the encoder never sees. The probe predicts each too.
     """
 
     crop: ClassVar[bool] = False
@@ -55,6 +54,7 @@ class ImageDataModule(FairDataModule):
         root: str | None = None,
         split_seed: int = 0,
         shift: float = 0.0,
+        transfer: list[str] | None = None,
         **shared: Any,
     ) -> None:
         super().__init__(**shared)
@@ -67,6 +67,7 @@ class ImageDataModule(FairDataModule):
         self.image_size = image_size
         self.root = root
         self.split_seed = split_seed
+        self.transfer = transfer or []
         self.shift = round(shift * image_size)
 
     def listing(self, located: Located) -> Listing:
@@ -102,17 +103,27 @@ class ImageDataModule(FairDataModule):
             content.update(b"" if labels is None else labels.astype(np.int64).tobytes())
         return content.hexdigest()
 
+    @property
+    def readable(self) -> np.ndarray:
+        return np.array([content is not None for content in self.decoded.hashes])
+
+    def further_labels(self) -> dict[str, np.ndarray]:
+        labels = self.listed.labels
+        return {name: labels[require_known(name, labels, "label")][self.readable] for name in self.transfer}
+
+    def state_dict(self) -> dict[str, Any]:
+        """The checkpoint keeps how images were fitted to the size that its encoder expects."""
+        return {"crop": self.crop}
+
     def load(self) -> Splits:
-        readable = np.array([content is not None for content in self.decoded.hashes])
+        readable = self.readable
         y, s = (self.listed.labels[name][readable].astype(np.int64) for name in (self.target, self.sensitive))
         if self.listed.partition is not None:
             part = self.listed.partition[readable]
         else:
             # Identical files stay together, so that no test image has a copy among the training rows.
             units = np.array([content for content in self.decoded.hashes if content])
-            part = np.where(hold_out(y, s, self.split_seed, units), TEST, TRAIN)
-            rest = np.flatnonzero(part == TRAIN)
-            part[rest[hold_out(y[rest], s[rest], self.seed, units[rest])]] = VAL
+            part = partition(y, s, self.split_seed, self.seed, units)
         for index, name in enumerate(("training", "validation", "test")):
             if (part == index).sum() < 2:
                 raise FairbenchError(
@@ -121,10 +132,14 @@ class ImageDataModule(FairDataModule):
         rows = Split.whole(torch.from_numpy(self.decoded.pixels), y, s)
         return Splits(*(rows.subset(part == index) for index in (TRAIN, VAL, TEST)))
 
+    @property
+    def full_rows(self) -> int:
+        return SOURCES[self.name].rows
+
     def provenance(self) -> dict[str, Any]:
         skipped = self.listed.skipped | {"unreadable": self.decoded.hashes.count(None)}
         return super().provenance() | {
-            "full_rows": SOURCES[self.name].rows,
+            "full_rows": self.full_rows,
             "image_size": self.image_size,
             "source_size": self.decoded.source_size,
             "skipped": ", ".join(f"{count:,} {reason}" for reason, count in skipped.items() if count),

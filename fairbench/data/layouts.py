@@ -7,7 +7,7 @@ from pathlib import Path
 from fairbench.data.sources import SOURCES, data_folder
 from fairbench.errors import FairbenchError
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 
 class MissingDataError(FairbenchError):

@@ -11,6 +11,8 @@ from torch import Tensor
 
 from fairbench.errors import FairbenchError
 
+TRAIN, VAL, TEST = 0, 1, 2
+
 
 class Batch(NamedTuple):
     """Inputs `x`, target classes `y` and sensitive groups `s`."""
@@ -44,6 +46,10 @@ class Split:
     @classmethod
     def whole(cls, store: Tensor, y: np.ndarray, s: np.ndarray) -> "Split":
         return cls(store, torch.arange(len(y)), torch.tensor(y).long(), torch.tensor(s).long())
+
+    @classmethod
+    def unlabelled(cls, store: Tensor) -> "Split":
+        return cls.whole(store, *np.zeros((2, len(store))))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -79,3 +85,13 @@ def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None =
         return mask
     _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
     return mask[first][unit_of_row]
+
+
+def partition(
+    y: np.ndarray, s: np.ndarray, test_seed: int, seed: int, units: np.ndarray | None = None
+) -> np.ndarray:
+    """TRAIN, VAL or TEST for each row. `seed` draws the validation rows, and never the test rows."""
+    parts = np.where(hold_out(y, s, test_seed, units), TEST, TRAIN)
+    rest = np.flatnonzero(parts == TRAIN)
+    parts[rest[hold_out(y[rest], s[rest], seed, None if units is None else units[rest])]] = VAL
+    return parts

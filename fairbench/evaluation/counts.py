@@ -3,6 +3,8 @@
 Plain numpy, so that reports can use them. Leading axes are kept, and an undefined value is NaN.
 """
 
+import math
+
 import numpy as np
 from scipy.special import entr
 
@@ -57,6 +59,9 @@ def noise_floor(counts: np.ndarray, draws: int = 2000) -> tuple[float, float]:
 
     That is what a perfectly fair classifier with the same errors would show on these rows.
     """
+    if not counts.sum(-1).all():
+        return math.nan, math.nan
+    draws = min(draws, 20_000_000 // counts.size)
     generator = np.random.default_rng(0)
     shuffled = np.zeros((draws, *counts.shape), np.int64)
     for label in range(counts.shape[1]):
@@ -76,9 +81,9 @@ def noise_floor(counts: np.ndarray, draws: int = 2000) -> tuple[float, float]:
 
 def status(counts: np.ndarray) -> str:
     """`ok`, or why these metrics must not be taken at face value."""
-    if empty := np.argwhere(counts.sum(-1) == 0).tolist():
-        return "undefined: no row has s={} and y={}".format(*empty[0])
     rows = counts.sum()
     if rows - counts.sum((0, 1)).max() < COLLAPSE * (rows - counts.sum((0, 2)).max()):
         return "collapsed"
+    if empty := np.argwhere(counts.sum(-1) == 0).tolist():
+        return "undefined: no row has s={} and y={}".format(*empty[0])
     return "ok"

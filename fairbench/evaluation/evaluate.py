@@ -1,6 +1,7 @@
 """Evaluation as plain functions of arrays."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.attackers import auc, fit_attackers
-from fairbench.evaluation.classifier import fit_cnn, fit_mlp
+from fairbench.evaluation.classifier import Classifier, fit_cnn, fit_mlp
 from fairbench.evaluation.counts import dependence, noise_floor, status
 from fairbench.evaluation.metric import FairnessMetric
 
@@ -48,6 +49,35 @@ def score_predictions(scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: 
     return Scored({"status": status(counts), **defined(values), "counts": counts.tolist()}, scores)
 
 
+def standardiser(z: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    return np.asarray if z.ndim == 4 else StandardScaler().fit(z).transform
+
+
+def fit_probe(
+    z: np.ndarray, y: np.ndarray, classes: int, layers: int, seed: int, weights: np.ndarray | None = None
+) -> Classifier:
+    if z.ndim == 4:
+        return fit_cnn(z, y, classes=classes, seed=seed)
+    return fit_mlp(z, y, classes=classes, layers=layers, seed=seed, weights=weights)
+
+
+def transfer(
+    codes: list[np.ndarray], labels: list[np.ndarray], layers: int, seed: int
+) -> list[dict[str, float | None]]:
+    """Train a probe for a further label on the first split, and score the others. A label of -1 is none."""
+    classes, standardised = max(int(y.max()) for y in labels) + 1, standardiser(codes[0])
+    (z, y), *scored = (
+        (standardised(z)[y >= 0], y[y >= 0].astype(np.int64)) for z, y in zip(codes, labels, strict=True)
+    )
+    if len(y) < 2 or any(len(truth) == 0 for _, truth in scored):
+        return [{"acc": None, "majority_acc": None} for _ in scored]
+    probe = fit_probe(z, y, classes, layers, seed)
+    return [
+        {"acc": float((probe(z).argmax(1) == y).mean()), "majority_acc": float(np.bincount(y).max() / len(y))}
+        for z, y in scored
+    ]
+
+
 def evaluate_codes(
     train: Codes,
     val: Codes,
@@ -71,13 +101,9 @@ def evaluate_codes(
     splits = {"val": val} if test is None else {"val": val, "test": test}
     if not all(np.isfinite(codes.z).all() for codes in (train, *splits.values())):
         raise FairbenchError("The codes hold NaN or infinite values, so training has diverged.")
-    images = train.z.ndim == 4
-    standardised = np.asarray if images else StandardScaler().fit(train.z).transform
+    standardised = standardiser(train.z)
     train_z, val_z = standardised(train.z), standardised(val.z)
-    if images:
-        probe = fit_cnn(train_z, train.y, classes=classes, seed=seed)
-    else:
-        probe = fit_mlp(train_z, train.y, classes=classes, layers=layers, seed=seed, weights=weights)
+    probe = fit_probe(train_z, train.y, classes, layers, seed, weights)
     if layers == 1:
         deeper = fit_mlp(train_z, train.y, classes=classes, layers=2, seed=seed, weights=weights)
 

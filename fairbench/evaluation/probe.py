@@ -12,7 +12,7 @@ from fairbench.data.base import FairDataModule
 from fairbench.data.cmnist import ColoredMNIST
 from fairbench.data.loader import derive_seed
 from fairbench.data.split import Split
-from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions
+from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions, transfer
 from fairbench.evaluation.oracles import oracles_of, recovery
 from fairbench.methods import INN, Autoencoder, Method, Predictor
 from fairbench.records import VIEW_METRICS, VIEWS
@@ -98,7 +98,15 @@ def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str,
                 biased=data.biased,
             )
 
-    results = probed([method.encode(split, derive_seed(data.seed, i, 2)) for i, split in enumerate(splits)])
+    codes = [method.encode(split, derive_seed(data.seed, index, 2)) for index, split in enumerate(splits)]
+    results = probed(codes)
+    for label, values in data.further_labels().items():
+        with threads(1):
+            figures = transfer(
+                [z.numpy() for z in codes], [values[split.rows] for split in splits], layers, data.seed
+            )
+        for own, figure in zip(results.values(), figures, strict=True):
+            own.metrics.setdefault("transfer", {})[label] = figure
     if isinstance(method, INN) and data.splits.meta is not None and with_test:
         released = "x_y" if method.release == "preimage" else "z_y"
         for view in VIEWS:

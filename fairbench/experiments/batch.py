@@ -1,5 +1,6 @@
 """Runs a list of jobs into one output folder, here or on a cluster, and keeps its `results.csv` current."""
 
+import os
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -60,26 +61,30 @@ def is_large(job: Job) -> bool:
     return job.labels["profile"] == "paper" and job.labels["dataset"] in PHOTOGRAPHS
 
 
-def run_batch(
-    jobs: Sequence[Job], out: Path, split: str, resources: Resources
-) -> Generator[dict[str, Any], None, None]:
-    """Yield each run's row, with the metrics of `split`, as the run ends."""
-    table = jobs[0].labels["table"]
+def require_own(out: Path, table: str) -> None:
     if (out / RESULTS).exists() and (others := set(read_results(out)["table"]) - {table}):
         raise FairbenchError(f"{out} holds the results of {others.pop()}. Choose another --out.")
+
+
+def run_batch(
+    jobs: Sequence[Job], out: Path, split: str, resources: Resources, root: Path | None = None
+) -> Generator[dict[str, Any], None, None]:
+    """Yield each run's row, with the metrics of `split`, as it ends. Run folders go in `root` or `out`."""
+    table = jobs[0].labels["table"]
+    require_own(out, table)
     shared = (
-        f"--trainer.default_root_dir={out.absolute()}",
+        f"--trainer.default_root_dir={(root or out).absolute()}",
         f"--score_test={split == 'test'}",
         f"--group={table}",
     )
-    key = ["trial"] if "trial" in jobs[0].labels else ["dataset", "method", "profile", *BIASES]
+    key = ["method", "trial"] if "trial" in jobs[0].labels else ["dataset", "method", "profile", *BIASES]
     unsaved: list[dict[str, Any]] = []
     saved_at = 0.0
     try:
         with closing(resources.run([job.plus(*shared) for job in jobs], out)) as outcomes:
             for job, outcome in outcomes:
                 if outcome.folder and outcome.record:
-                    run = outcome.folder.relative_to(out.absolute()).as_posix()
+                    run = Path(os.path.relpath(outcome.folder, out)).as_posix()
                     row = job.labels | row_of(outcome.record, split) | {"run": run}
                 else:
                     cause = " ".join(str(outcome.error).split())

@@ -11,6 +11,7 @@ from fairbench.report.published import NULL_SAMPLING
 PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package, a checkout beside it.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
+SHARED = ("backbone", "hidden", "latents", "lr", "weight_decay", "beta2")
 
 
 def find(name: str | Path) -> Path:
@@ -45,3 +46,15 @@ def labels(config: Path) -> dict[str, str]:
         return {"dataset": path.parent.name, "method": config.stem, "profile": "custom"}
     dataset, *folders = path.relative_to(CONFIGS.resolve()).parts
     return {"dataset": dataset, "method": config.stem, "profile": "paper" if "paper" in folders else "quick"}
+
+
+def for_class(class_path: str, dataset: str, profile: str) -> dict[str, Any]:
+    """A config for a user's method, with the data, the backbone and the training that the column shares."""
+    config = read(shipped(dataset, "fades", profile))
+    shared = {key: value for key, value in config["model"]["init_args"].items() if key in SHARED}
+    return config | {"model": {"class_path": class_path, "init_args": shared}}
+
+
+def row_name(method: str) -> str:
+    """`laftr` for the class `mine.LAFTR`."""
+    return method.rpartition(".")[2].lower()

@@ -30,6 +30,7 @@ def setting_id(config: dict[str, Any], method: Method, fingerprint: str) -> str:
     own = [kind for kind in type(method).__mro__ if kind not in Conditional.__mro__]
     given = config["data"].get("init_args", {}).items()
     data_args = {key: value for key, value in given if key != "root" and value is not None}
+    data_args.pop("table", None)  # The fingerprint covers what was read, from wherever and however.
     return digest(
         {
             "version": RESULTS_VERSION,

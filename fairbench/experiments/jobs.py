@@ -1,6 +1,7 @@
 """A `fit` command that waits to be run, and the two ways of running it."""
 
 import gc
+import json
 import os
 import signal
 import subprocess
@@ -37,6 +38,14 @@ class Outcome:
     record: Record | None = None
     reused: bool = False
     error: str | None = None
+
+
+def as_flags(values: dict[str, Any]) -> list[str]:
+    texts = (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for value in values.values()
+    )
+    return [f"--{key}={text}" for key, text in zip(values, texts, strict=True)]
 
 
 def fit_here(args: Sequence[str]) -> Outcome:

@@ -10,7 +10,7 @@ FAIR_RULE = "val/score"
 TOLERANCE = 0.01
 
 
-def summarise(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
+def summarise(runs: pd.DataFrame, metric: str, gap: str) -> pd.DataFrame:
     """One row a setting, with its mean figures and whether it may be chosen."""
     figures = [*HEADLINE, "majority_acc", *(name for name in RECOVERY if name in runs), metric]
     figures = list(dict.fromkeys(figures))
@@ -22,23 +22,24 @@ def summarise(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
         seeds=("seed", "size"),
         status=("status", lambda statuses: next((status for status in statuses if status != "ok"), "ok")),
     ).join(groups[figures].mean())
+    sound = trials["status"].str.match("ok" if gap == "eod" else "ok|undefined")
     # A fairness weight of 0 belongs on the curve, but it is not the method.
-    trials["eligible"] = (
-        (trials["status"] == "ok") & (trials["acc"] > trials["majority_acc"]) & (trials["weight"] != 0)
-    )
+    trials["eligible"] = sound & (trials["acc"] > trials["majority_acc"]) & (trials["weight"] != 0)
     return trials.reset_index()
 
 
-def choose(runs: pd.DataFrame, objective: str, goal: str) -> pd.DataFrame:
+def choose(
+    runs: pd.DataFrame, objective: str, goal: str, gap: str = "eod", tolerance: float = TOLERANCE
+) -> pd.DataFrame:
     """The trials, with `chosen` true for the winner if there is one.
 
     The protocol's rule takes the lowest EOD among the settings within one point of the best accuracy.
     """
     metric = objective.removeprefix("val/")
-    trials = summarise(runs, metric)
+    trials = summarise(runs, metric, gap)
     eligible = trials[trials["eligible"]]
     if objective == FAIR_RULE:
-        cost = eligible.loc[eligible["acc"] >= eligible["acc"].max() - TOLERANCE, "eod"]
+        cost = eligible.loc[eligible["acc"] >= eligible["acc"].max() - tolerance, gap]
     else:
         cost = eligible[metric] * (-1 if goal == "maximize" else 1)
     return trials.assign(chosen=trials.index.isin(cost.dropna().nsmallest(1).index))

@@ -11,7 +11,7 @@ import yaml
 
 from fairbench.errors import FairbenchError, require_known
 from fairbench.experiments import configs, search_space
-from fairbench.experiments.jobs import Job
+from fairbench.experiments.jobs import Job, as_flags
 from fairbench.experiments.selection import FAIR_RULE, choose
 from fairbench.files import write_text
 from fairbench.report.results import TRIALS, failed, read_results, write_csv
@@ -100,12 +100,6 @@ def fit_arguments(command: list[Any], path: Path) -> tuple[Path, tuple[str, ...]
         raise FairbenchError(f"The `command` of {path} must be: fairbench, fit, --config=FILE, ${{args}}.")
     flags.pop("score_test", None)
     return configs.find(flags.pop("config")), tuple(as_flags(flags))
-
-
-def as_flags(values: dict[str, Any]) -> list[str]:
-    return [
-        f"--{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in values.items()
-    ]
 
 
 def from_flags(words: Sequence[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from fairbench.data.fetch import fetch
 from fairbench.data.layouts import locate
 from fairbench.errors import FairbenchError, require_known
 from fairbench.experiments import configs, null_sampling
-from fairbench.experiments.jobs import Job
+from fairbench.experiments.jobs import Job, as_flags
 from fairbench.experiments.null_sampling import Cell
 from fairbench.report.published import CONTROLS, METHODS, NULL_SAMPLING
 from fairbench.report.results import TRIALS, read_csv, write_csv
@@ -51,8 +51,11 @@ def plan(
         require_known(name, DATASETS[table], f"dataset of {table}") for name in datasets or DATASETS[table]
     ]
     cells = {dataset: cells_of(table, dataset, profile, seeds) for dataset in datasets}
-    for name in methods or ():
-        require_known(name, dict.fromkeys(cell.method for own in cells.values() for cell in own), "method")
+    own = [name for name in methods or () if "." in name]
+    known = ["all", *dict.fromkeys(cell.method for column in cells.values() for cell in column)]
+    wanted = [require_known(name, known, "method") for name in methods or ["all"] if name not in own]
+    if own and table == NULL_SAMPLING:
+        raise FairbenchError("Your own method can join table1 and table2. Here, use `fit` with --data.eta.")
     jobs, missing = [], []
     for dataset in cells:
         try:
@@ -63,21 +66,16 @@ def plan(
             missing.append(error)
             continue
         labels = {"table": table, "dataset": dataset, "profile": profile}
-        jobs += [
-            Job(
-                labels | {"method": cell.method, "seed": seed} | cell.labels,
-                (
-                    f"--config={configs.shipped(dataset, cell.method, profile, table)}",
-                    f"--seed_everything={seed}",
-                    f"--figures={seed == 0 and cell.draws_figures}",
-                    *cell.flags,
-                    *extra,
-                ),
-            )
-            for cell in cells[dataset]
-            if not methods or cell.method in methods
-            for seed in range(cell.seeds)
-        ]
+        column = [cell for cell in cells[dataset] if "all" in wanted or cell.method in wanted]
+        for cell in column + [Cell(name, cells[dataset][0].seeds) for name in own]:
+            name = configs.row_name(cell.method)
+            config = [f"--config={configs.shipped(dataset, cell.method, profile, table)}"]
+            if cell.method in own:
+                config = as_flags(configs.for_class(cell.method, dataset, profile) | {"name": name})
+            for seed in range(cell.seeds):
+                flags = (f"--seed_everything={seed}", f"--figures={seed == 0 and cell.draws_figures}")
+                place = labels | {"method": name, "seed": seed} | cell.labels
+                jobs.append(Job(place, (*config, *flags, *cell.flags, *extra)))
     if not jobs:
         raise FairbenchError(" ".join(map(str, missing)))
     return Plan(jobs, missing)

@@ -96,6 +96,12 @@ class Autoencoder(Method):
         """Each row's null-sample, in the form in which the data are stored."""
         return torch.cat([as_stored(self.null_sample(b, kept)).cpu() for b in split.batches(self.device)])
 
+    def release_of(self, x: Tensor) -> Tensor:
+        if self.release != "preimage":
+            return super().release_of(x)
+        unread = x.new_zeros(x.shape[0], dtype=torch.long)
+        return self.null_sample(Batch(x, unread, unread), self.released)
+
     def encode(self, split: Split, seed: int) -> Tensor:
         if self.release == "preimage":
             return self.preimages(split, self.released)

@@ -124,6 +124,13 @@ class Method(LightningModule):
             gathered.register_hook(Tensor.contiguous)
         return gathered.flatten(0, 1)
 
+    def release_of(self, x: Tensor) -> Tensor:
+        """As `encode`, for one batch and with fresh noise. An exported encoder is this function."""
+        code = self.code(x)
+        if isinstance(code, Tensor):
+            return code
+        return code.mean if self.release == "mean" else code.sample(torch.randn_like(code.mean))
+
     @torch.no_grad()
     def encode(self, split: Split, seed: int) -> Tensor:
         """The released code of each row. The noise of a sample depends only on `seed` and the row."""

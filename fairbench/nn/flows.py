@@ -28,7 +28,7 @@ class Normalise(nn.Module):
         self.shift = nn.Parameter(torch.zeros(channels, 1, 1))
         self.log_scale = nn.Parameter(torch.zeros(channels, 1, 1))
 
-    def start_at(self, inputs: tuple[Tensor]) -> None:
+    def start_at(self, inputs: tuple[Any, ...]) -> None:
         deviation, mean = torch.std_mean(inputs[0], (0, 2, 3), correction=0)
         self.shift.copy_(-mean[:, None, None])
         self.log_scale.copy_(-(deviation[:, None, None] + 1e-3).log())
@@ -92,7 +92,7 @@ class Coupling(nn.Module):
 
 class Chain(nn.ModuleList):
     def forward(self, h: Tensor) -> Mapped:
-        total = h.new_zeros(len(h))
+        total = h.new_zeros(h.shape[0])
         for layer in self:
             h, log_det = layer(h)
             total = total + log_det
@@ -133,16 +133,16 @@ class PixelFlow(nn.Module):
         for level in range(1, levels + 1):
             channels, side = 4 * channels, side // 2
             steps = [(Normalise(channels), Mix(channels), Coupling(channels, layers)) for _ in range(depth)]
-            self.levels.append(Chain(layer for step in steps for layer in step))
+            last = [Mix(channels)] if level == levels else []
+            self.levels.append(Chain([*(layer for step in steps for layer in step), *last]))
             channels //= 1 if level == levels else 2
             self.shapes.append((channels, side, side))
-        self.levels[-1].append(Mix(channels))
 
     @torch.no_grad()
     def start_at(self, x: Tensor) -> None:
         """Set each normalisation so that it standardises these images."""
         hooks = [
-            layer.register_forward_pre_hook(Normalise.start_at)
+            layer.register_forward_pre_hook(type(layer).start_at)
             for layer in self.modules()
             if isinstance(layer, Normalise)
         ]
@@ -151,7 +151,7 @@ class PixelFlow(nn.Module):
             hook.remove()
 
     def forward(self, x: Tensor) -> Mapped:
-        parts, h, total = [], x, x.new_zeros(len(x))
+        parts, h, total = [], x, x.new_zeros(x.shape[0])
         for level, (leaving, *_) in zip(self.levels, self.shapes, strict=True):
             h, log_det = level(pixel_unshuffle(h, 2))
             parts.append(h[:, :leaving].flatten(1))

@@ -1,7 +1,7 @@
 """Turns a folder's records into its tables and its page."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from fairbench.files import write_text
-from fairbench.report import layout, notes, null_sampling, page, tables
+from fairbench.report import layout, notes, null_sampling, page, tables, verdict
+from fairbench.report.comparison import AUDIT, AUDITED, Account
 from fairbench.report.layout import Table
 from fairbench.report.page import Picture, Section
 from fairbench.report.published import BIAS_NAMES, DATASETS, NULL_SAMPLING
@@ -35,6 +36,8 @@ def paper_parts(name: str, columns: list[Column]) -> Iterator[Part]:
         recovers = name == "table2" or any("digit_acc" in entry.estimates for entry in column.entries)
         table = tables.recovery(column) if recovers else tables.classification(column)
         yield Part(table, column, partial(page.column_pictures, column))
+        if transfer := tables.transfer(column):
+            yield Part(transfer)
 
 
 def null_sampling_parts(name: str, columns: list[Column]) -> Iterator[Part]:
@@ -61,6 +64,8 @@ class Report:
     guide: list[str]
     """How to read the tables."""
     parts: list[Part]
+    verdict: list[str] = field(default_factory=list)
+    """What the results mean, in plain words."""
 
     @classmethod
     def read(cls, folder: Path) -> "Report":
@@ -79,7 +84,20 @@ class Report:
         profiles = groupby(columns_of(results, trials, folder), lambda column: column.profile)
         parts = [part for _, columns in profiles for part in lay_out(name, list(columns))]
         guides = {NULL_SAMPLING: [null_sampling.GUIDE], "table2": [notes.READING]}
-        return cls(folder, name, guides.get(name, [notes.READING, notes.TERMS]), parts)
+        report = cls(folder, name, guides.get(name, [notes.READING, notes.TERMS]), parts)
+        account = Account.read(folder)
+        return report.judged(account) if account else report
+
+    def judged(self, account: Account) -> "Report":
+        """With the verdict on a user's own data."""
+        column = self.columns[-1]
+        if column.runs.empty:
+            return self
+        judge, method = (verdict.audit, AUDITED) if self.name == AUDIT else (verdict.comparison, None)
+        method = method or verdict.pick(column.runs, account)
+        shown = [entry for entry in column.entries if entry.method == method and len(entry.runs)]
+        parts = [*self.parts, *(Part(verdict.by_group(entry, account)) for entry in shown)]
+        return replace(self, parts=[*parts, Part(account.table())], verdict=judge(column, account))
 
     @property
     def tables(self) -> list[Table]:
@@ -90,7 +108,10 @@ class Report:
         return [part.column for part in self.parts if part.column]
 
     def markdown(self) -> str:
-        return "\n".join([*map(layout.markdown, self.tables), *(f"{text}\n" for text in self.guide)])
+        opening = (f"{layout.escape(text)}\n" for text in self.verdict)
+        return "\n".join(
+            [*opening, *map(layout.markdown, self.tables), *(f"{text}\n" for text in self.guide)]
+        )
 
     def write(self) -> list[Section]:
         """Write the tables and the page, and return the page's sections."""
@@ -105,5 +126,5 @@ class Report:
             )
             for part in self.parts
         ]
-        write_text(self.folder / PAGE, page.html(self.name, self.guide, sections))
+        write_text(self.folder / PAGE, page.html(self.name, self.verdict, self.guide, sections))
         return sections

@@ -53,8 +53,10 @@ def spread(draws: np.ndarray) -> float:
 def resamples(rows: int) -> np.ndarray:
     """How often each row occurs in each resample. Runs on the same test rows share them, which pairs them."""
     generator = np.random.default_rng(0)
-    counts = [np.bincount(generator.integers(rows, size=rows), minlength=rows) for _ in range(DRAWS)]
-    return np.stack(counts, axis=1, dtype=np.float32, casting="unsafe")
+    counts = np.empty((DRAWS, rows), np.uint8)
+    for draw in counts:
+        draw[:] = np.bincount(generator.integers(rows, size=rows), minlength=rows)
+    return np.ascontiguousarray(counts.T, np.float32)
 
 
 def resampled_counts(predictions: Path, shape: tuple[int, ...]) -> np.ndarray:
@@ -98,3 +100,12 @@ def share_estimate(shares: pd.Series, rows: int) -> Estimate:
         return Estimate(values)
     generator = np.random.default_rng(round(values.sum() * rows))
     return Estimate(values, generator.binomial(rows, values.mean(), DRAWS) / rows)
+
+
+def auc_estimate(aucs: pd.Series, counts: str) -> Estimate:
+    """The leakage. Its resamples are not paired, and have the widest spread, that of an AUC of 0.5."""
+    rows = np.sum(json.loads(counts), (1, 2))
+    rows = rows[rows > 0]
+    variance = np.mean(1 / rows + 1 / (rows.sum() - rows)) / 12 / (len(rows) - 1)
+    generator = np.random.default_rng(round(aucs.sum() * 1e6))
+    return Estimate(aucs.to_numpy(float), generator.normal(aucs.mean(), variance**0.5, DRAWS))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import rich.box
 import rich.console
@@ -22,6 +23,8 @@ class Table:
     sections: list[list[list[Cell]]]
     """Groups of rows, with a rule between them."""
     notes: list[str] = field(default_factory=list)
+    prose: bool = False
+    """Whether its cells are words, which go to the left, and not figures."""
 
 
 def terminal(table: Table, width: int) -> rich.console.Group:
@@ -45,7 +48,8 @@ def terminal(table: Table, width: int) -> rich.console.Group:
             box=rich.box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True
         )
         for index in block:
-            grid.add_column(Text(table.heading[index]), overflow="fold", justify="right" if index else "left")
+            side: Any = "right" if index and not table.prose else "left"
+            grid.add_column(Text(table.heading[index]), overflow="fold", justify=side)
         for section in sections:
             for row in section:
                 grid.add_row(*(row[index] for index in block))
@@ -54,10 +58,12 @@ def terminal(table: Table, width: int) -> rich.console.Group:
     return rich.console.Group(*parts, *(Text(note, "dim") for note in table.notes), "")
 
 
-def markdown(table: Table, level: int = 2) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*\[\]<>|$&~]|\b_|_\b)", r"\\\1", text)
+def escape(text: str) -> str:
+    """For Markdown."""
+    return re.sub(r"([\\`*\[\]<>|$&~]|\b_|_\b)", r"\\\1", text)
 
+
+def markdown(table: Table, level: int = 2) -> str:
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(cells) + " |"
 
@@ -66,7 +72,7 @@ def markdown(table: Table, level: int = 2) -> str:
         for section in table.sections
         for row in section
     ]
-    rule = line(["---", *["--:"] * (len(table.heading) - 1)])
+    rule = line(["---", *["---" if table.prose else "--:"] * (len(table.heading) - 1)])
     notes = ["", *(f"- {escape(note)}" for note in table.notes)] if table.notes else []
     heading = line([escape(name) for name in table.heading])
     return "\n".join([f"{'#' * level} {escape(table.title)}", "", heading, rule, *rows, *notes, ""])
@@ -95,7 +101,7 @@ def latex(table: Table) -> str:
         [
             r"\begin{table*}\centering\scriptsize",
             rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{l{'r' * (len(table.heading) - 1)}}}",
+            rf"\begin{{tabular}}{{l{('l' if table.prose else 'r') * (len(table.heading) - 1)}}}",
             r"\toprule",
             line([Cell(name) for name in table.heading]),
             *(text for section in table.sections for text in (r"\midrule", *map(line, section))),

@@ -101,7 +101,7 @@ def run_figures(column: Column, folder: Path) -> dict[str, list[Picture]]:
     return found
 
 
-def html(name: str, guide: list[str], sections: list[Section]) -> str:
+def html(name: str, verdict: list[str], guide: list[str], sections: list[Section]) -> str:
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-    return template.render(name=name, guide=guide, sections=sections)
+    return template.render(name=name, verdict=verdict, guide=guide, sections=sections)

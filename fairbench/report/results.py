@@ -18,6 +18,7 @@ TRIALS = "trials.csv"
 LEADING = ["dataset", "method", "seed", "profile", "run", "status", "acc", "eod", "dp", "leakage"]
 HEADLINE = ["acc", "eod", "dp", "leakage"]
 RECOVERY = ["digit_acc", "color_acc", "swap_digit_kept", "swap_color_taken"]
+TRANSFER, TRANSFER_MAJORITY = "transfer_acc:", "transfer_majority_acc:"
 BIASES = ["sigma", "eta"]
 FAILED = "failed: "
 NO_RESULT = (FAILED, UNFIT)
@@ -27,7 +28,10 @@ def row_of(record: Record, split: str) -> dict[str, Any]:
     """A record, flat. The plain metric columns are those of `split`."""
     metrics = dict(record[split])
     counts = json.dumps(metrics.pop("counts"), separators=(",", ":"))
-    validation = {f"val_{name}": record["val"][name] for name in HEADLINE + RECOVERY if name in record["val"]}
+    for label, figures in metrics.pop("transfer", {}).items():
+        metrics |= {TRANSFER + label: figures["acc"], TRANSFER_MAJORITY + label: figures["majority_acc"]}
+    kept = [*HEADLINE, *RECOVERY, "status", "majority_acc"]
+    validation = {f"val_{name}": record["val"][name] for name in kept if name in record["val"]}
     return {
         **{key: record[key] for key in ("dataset", "method", "seed")},
         **metrics,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairbench.report.intervals import Estimate, classifier_estimates, paired, share_estimate
+from fairbench.report.intervals import Estimate, auc_estimate, classifier_estimates, paired, share_estimate
 from fairbench.report.published import BIAS_NAMES, CONTROLS, DATASETS, PUBLISHED, rank, title
 from fairbench.report.results import BIASES, NO_RESULT, RECOVERY
 
@@ -36,11 +36,15 @@ class Entry:
     @property
     def sound(self) -> bool:
         """Whether every run is `ok` and the probe beats the majority, so that its gaps mean something."""
+        return self.beats_majority and (self.runs["status"] == "ok").all()
+
+    @property
+    def beats_majority(self) -> bool:
         runs = self.runs
         return (
             len(runs) > 0
-            and (runs["status"] == "ok").all()
             and runs["acc"].mean() > runs["majority_acc"].mean()
+            and "collapsed" not in set(runs["status"])
         )
 
     def fact(self, name: str) -> object:
@@ -88,7 +92,9 @@ def entry_of(method: str, rows: pd.DataFrame, trials: pd.DataFrame, folder: Path
             if name in runs and runs[name].notna().all():
                 values = runs[name]
                 estimates[name] = (
-                    share_estimate(values, scored) if name in RECOVERY else Estimate(values.to_numpy())
+                    share_estimate(values, scored)
+                    if name in RECOVERY
+                    else auc_estimate(values, runs["counts"].iloc[0])
                 )
     problems = [
         f"{status} ({count} of {len(rows)} runs)"

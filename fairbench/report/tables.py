@@ -8,7 +8,7 @@ import pandas as pd
 from fairbench.report import notes
 from fairbench.report.layout import Cell, Table
 from fairbench.report.published import CONTROLS, DATASETS, TABLE1_DATASETS, TABLE1_METRICS, rank, title
-from fairbench.report.results import HEADLINE, RECOVERY
+from fairbench.report.results import HEADLINE, RECOVERY, TRANSFER, TRANSFER_MAJORITY
 from fairbench.report.summary import Column, Entry
 
 NAMES = {
@@ -100,11 +100,12 @@ def classification(column: Column) -> Table:
     split = column.runs["split"].iloc[0] if len(column.runs) else "test"
     # The paper's CelebA figures may come from the validation partition.
     with_val = column.dataset == "celeba" and split == "test"
+    with_paper = any(entry.published for entry in column.entries)
     rows = {}
     for entry in column.entries:
         runs = entry.runs
         texts = [
-            triple(entry.published),
+            *[triple(entry.published)] * with_paper,
             *([validation_triple(runs)] if with_val else []),
             short(entry.estimates["leakage"].mean) if "leakage" in entry.estimates else "",
             short(runs["noise_floor"].mean()) if len(runs) else "",
@@ -115,7 +116,7 @@ def classification(column: Column) -> Table:
         ]
         estimates = [estimate_cell(column, entry, name) for name in TABLE1_METRICS]
         rows[entry.method] = [name_cell(entry), *estimates, *map(Cell, texts)]
-    heading = ["Method", "Acc", "EOD", "DP", "Paper", *["Validation"] * with_val]
+    heading = ["Method", "Acc", "EOD", "DP", *["Paper"] * with_paper, *["Validation"] * with_val]
     return Table(
         f"{column.title}, {column.profile} profile, {'test' if split == 'test' else 'validation'} rows",
         [*heading, "Leak", "Floor", "Code", "Uses", "n", "Trials"],
@@ -154,6 +155,22 @@ def recovery(column: Column) -> Table:
         ],
         sections(rows),
         notes.recovery_notes(column) + notes.column_notes(column),
+    )
+
+
+def transfer(column: Column) -> Table | None:
+    """The probe's accuracy on further labels, if any were probed."""
+    runs = column.runs.dropna(axis=1, how="all")
+    labels = [name.removeprefix(TRANSFER) for name in runs if name.startswith(TRANSFER)]
+    if not labels:
+        return None
+    means = runs.groupby("method")[[TRANSFER + label for label in labels]].mean().dropna(how="all")
+    rows = {name: [title(name), *map(short, means.loc[name])] for name in sorted(means.index, key=rank)}
+    rows["majority"] = ["majority", *(short(runs[TRANSFER_MAJORITY + label].mean()) for label in labels)]
+    return Table(
+        f"{column.title}: accuracy on labels that no encoder saw",
+        ["Method", *labels],
+        sections({name: list(map(Cell, row)) for name, row in rows.items()}),
     )
 
 

@@ -6,19 +6,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from fairbench.experiments import batch, null_sampling
+from fairbench.experiments import null_sampling
 from fairbench.experiments.configs import CONFIGS
-from fairbench.experiments.pool import attempt
 
 BRIEF = ("--set", "trainer.max_steps=3")
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """Spares a test the seconds that a worker takes to import Lightning."""
-    monkeypatch.setattr(
-        batch, "run_jobs", lambda jobs, slots, work: ((job, attempt(work, job.args)) for job in jobs)
-    )
 
 
 def test_table1_goes_on_past_a_failed_run_and_a_missing_dataset(fairbench, data_root, tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ model:
     - 256
     adversary_lr: 0.01
     head_hidden: 64
+    confusion_weight: 10
+    release: mean
 trainer:
   max_epochs: -1
   max_steps: 2000

@@ -12,7 +12,7 @@ model:
     adversary_lr: 0.004
     depth: 1
     flow_hidden: 20
-    flow_noise: 0.6
+    flow_noise: 0.7
     head_hidden: []
     reversal_weight: 0.5
 trainer:

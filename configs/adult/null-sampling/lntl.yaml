@@ -8,6 +8,8 @@ model:
   init_args:
     hidden:
     - 256
+    reversal_weight: 0.5
+    entropy_weight: 1
 trainer:
   max_epochs: -1
   max_steps: 2000

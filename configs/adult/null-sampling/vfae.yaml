@@ -8,6 +8,8 @@ model:
   init_args:
     hidden:
     - 256
+    discrepancy_weight: 10
+    label_weight: 1
 trainer:
   max_epochs: -1
   max_steps: 2000

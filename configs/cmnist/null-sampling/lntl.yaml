@@ -13,6 +13,7 @@ model:
     - 64
     latents: 24
     adversary_lr: 0.01
+    reversal_weight: 1
 trainer:
   max_epochs: -1
   max_steps: 2500

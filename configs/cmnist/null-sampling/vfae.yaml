@@ -14,6 +14,7 @@ model:
     latents: 24
     squared_share: 1
     label_weight: 10
+    discrepancy_weight: 1000
 trainer:
   max_epochs: -1
   max_steps: 2500

@@ -1,0 +1,174 @@
+"""Files as people save them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairbench.data import cells
+from fairbench.data.table import OTHER, TableEncoding
+from fairbench.data.task import Request, read_task
+from fairbench.errors import FairbenchError
+from tests.people import people, task_from
+
+CLEAN = people().assign(score=lambda frame: frame.score.mask(frame.id % 50 == 0))
+
+
+def text(frame=CLEAN, **options):
+    return frame.to_csv(index=False, **options)
+
+
+def lines(edit):
+    return "\n".join(edit(text().splitlines()))
+
+
+SAVED = {
+    "semicolons and decimal commas": text(sep=";", decimal=",").encode(),
+    "tabs": text(sep="\t").encode(),
+    "quoted decimal commas": text(decimal=",").encode(),
+    "byte-order mark": text().encode("utf-8-sig"),
+    "windows": text(lineterminator="\r\n").encode("cp1252"),
+    "utf-16": text(sep="\t").encode("utf-16"),
+    "carriage returns": text(lineterminator="\r").encode(),
+    "title": ("Who was hired by sex\nExported, 2024\n\n" + text()).encode(),
+    "blank rows": lines(lambda rows: [*rows[:9], "", ",,,,,,,", *rows[9:], "", ""]).encode(),
+    "repeated header": lines(lambda rows: [*rows[:9], rows[0], *rows[9:]]).encode(),
+    "stray spaces": lines(lambda rows: [row.replace(",", " , ") + " " for row in rows]).encode(),
+    "trailing delimiter": lines(lambda rows: [rows[0], *(row + "," for row in rows[1:])]).encode(),
+    "case": text().replace("Male", "male", 30).replace("yes", "YES.", 9).replace("Zü", "ZÜ", 5).encode(),
+    "NA and ?": text(na_rep="NA").replace("NA", "?", 3).encode(),
+    "currency": text(CLEAN.assign(age="$" + CLEAN.age.astype(str))).encode(),
+    "day first": text(date_format="%d/%m/%Y").encode(),
+    "month names": text(date_format="%b %d, %Y").encode(),
+    "index column": CLEAN.to_csv().encode(),
+}
+
+
+def read(path, target="hired", sensitive=("sex",), **options):
+    return read_task(Request(str(path), target, list(sensitive), **options))
+
+
+def test_each_column_is_read_for_what_it_is(tmp_path):
+    task = task_from(CLEAN, tmp_path)
+    assert {name: read.kind for name, read in task.columns.items()} == {
+        **dict.fromkeys(("age", "score", "height"), "numbers"),
+        **{"id": "left out", "joined": "dates", "city": "categories", "sex": "sensitive", "hired": "target"},
+    }
+    np.testing.assert_array_equal(task.inputs.score, CLEAN.score)
+    assert task.inputs.joined.tolist() == (CLEAN.joined - pd.Timestamp(0)).dt.days.tolist()
+    assert task.codes("y").tolist() == (CLEAN.hired == "yes").tolist()
+    assert (task.skipped, task.warnings()) == ({}, [])
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_text_file_as_people_save_it_is_the_clean_one(form, tmp_path):
+    (tmp_path / "saved.csv").write_bytes(SAVED[form])
+    assert read(tmp_path / "saved.csv").fingerprint == task_from(CLEAN, tmp_path).fingerprint
+
+
+def test_so_are_parquet_and_a_workbook_with_a_title_and_other_sheets(tmp_path):
+    CLEAN.to_parquet(tmp_path / "saved.parquet")
+    with pd.ExcelWriter(tmp_path / "saved.xlsx") as book:
+        pd.DataFrame({"Notes": ["none"]}).to_excel(book, sheet_name="About")
+        CLEAN.to_excel(book, sheet_name="Data", startrow=2, index=False)
+        book.sheets["Data"]["A1"] = "Hiring"
+    clean = task_from(CLEAN, tmp_path).fingerprint
+    assert [read(tmp_path / name).fingerprint for name in ("saved.parquet", "saved.xlsx")] == [clean, clean]
+
+
+def test_a_file_without_a_header_is_read_by_position_and_only_when_asked(tmp_path):
+    (tmp_path / "bare.data").write_text(text(CLEAN.drop(columns="city"), header=False, sep=" ", na_rep="?"))
+    task = read(tmp_path / "bare.data", "6", ["5"], header=False)
+    assert (len(task.labels), list(task.inputs)) == (400, ["1", "2", "3", "4"])
+    with pytest.raises(FairbenchError, match="--no-header"):
+        read(tmp_path / "bare.data", "6", ["5"])
+
+
+def test_thousands_follow_the_files_decimal_mark(tmp_path):
+    rows = CLEAN.assign(pay=[f"{1000 + i % 97:,}".replace(",", ".") for i in range(400)])
+    (tmp_path / "a.csv").write_text(text(rows, sep=";", decimal=","))
+    assert read(tmp_path / "a.csv").inputs.pay.iloc[1] == 1001
+    (tmp_path / "b.csv").write_text(text(rows[["pay", "sex", "hired"]], sep=";"))
+    with pytest.raises(FairbenchError, match=r"'1\.000' in row 2 of 'pay' could have a decimal mark"):
+        read(tmp_path / "b.csv")
+    assert [read(tmp_path / "b.csv", decimal=mark).inputs.pay.iloc[1] for mark in ".,"] == [1.001, 1001]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (text(), {"target": "hire"}, "Unknown column 'hire'. Did you mean 'hired'"),
+        (text(), {"sensitive": ["age"]}, "Give a cut, such as 'age>"),
+        (text(), {"sensitive": ["hired"]}, "are both 'hired'"),
+        (text(), {"sensitive": ["age>200"]}, "needs two values"),
+        (text(), {"sensitive": ["city>3"]}, "'city' should hold numbers"),
+        (text(), {"target": "id", "categorical": ["id"]}, "400 or more classes, and the limit is 100"),
+        (text(), {"drop": ["age,score,height,joined,city"]}, "no column left"),
+        (text(CLEAN.astype({"age": str}).replace({"age": {"30": "thirty"}})), {}, r"row \d+ has 'thirty'"),
+        (text(CLEAN.assign(joined=["01/02/2024", "03/04/2024"] * 200)), {}, "the day or the month first"),
+        (lines(lambda rows: [*rows[:250], rows[250] + ",1", *rows[251:]]), {}, "Row 251 .* more than the 8"),
+        (lines(lambda rows: [*rows[:250], rows[250] + ",1,2", *rows[251:]]), {}, "row 251"),
+        (text().replace("city", "sex", 1), {}, "more than one column named 'sex'"),
+        ("", {}, "is empty"),
+        ("hired,sex\n", {}, "has no rows"),
+        ("PK\x03\x04\x00\x00", {}, "is not text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
+)
+def test_what_is_wrong_or_ambiguous_is_named(content, options, cause, tmp_path):
+    (tmp_path / "bad.csv").write_text(content, "utf-8")
+    with pytest.raises(FairbenchError, match=cause):
+        read(tmp_path / "bad.csv", **options)
+
+
+def test_a_table_past_the_limits_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "MAX_CELLS", 1000)
+    with pytest.raises(FairbenchError, match="The limits are 5,000 columns and 1,000 cells"):
+        task_from(CLEAN, tmp_path)
+
+
+def test_every_row_that_is_left_out_has_a_count_and_a_reason(tmp_path):
+    rows = CLEAN.copy()
+    rows.loc[:2, "hired"], rows.loc[5:6, "sex"], rows.loc[10:13, "sex"] = "?", "", "Other"
+    task = task_from(rows, tmp_path)
+    assert task.skipped == {
+        "no value for 'hired'": 3,
+        "no value for 'sex'": 2,
+        "'sex' has under 10 rows of Other (4 rows)": 4,
+    }
+    assert len(task.inputs) == len(task.labels) == 391
+
+
+def test_groups_are_the_intersection_of_columns_and_cuts_which_are_never_inputs(tmp_path):
+    task = task_from(CLEAN, tmp_path, sensitive=["SEX, age>35"], transfer=["city"], categorical=["height"])
+    expected = "sex=" + CLEAN.sex + np.where(CLEAN.age > 35, ", age>35", ", age<=35")
+    assert task.labels.s.tolist() == expected.tolist()
+    assert list(task.inputs) == ["score", "height", "joined"]
+    assert "all but the commonest 100 are pooled" in task.columns["height"].note
+    assert "Tiny groups" in task.warnings()[0]
+
+
+def test_identifiers_are_left_out_and_giveaways_are_named(tmp_path):
+    rows = CLEAN.assign(
+        email=[f"p{i}@example.org" for i in range(400)],
+        customer_id=np.arange(400) * 7919 % 300,
+        salary=np.where(CLEAN.hired == "yes", 1000 + CLEAN.height, 0),
+        title=CLEAN.sex.map({"Male": "Mr", "Female": "Ms"}),
+    )
+    task = task_from(rows, tmp_path)
+    assert {name for name, read in task.columns.items() if read.note == "an identifier"} == {
+        "id",
+        "email",
+        "customer_id",
+    }
+    salary, title = task.warnings()
+    assert salary.startswith("'salary' alone gives the target away")
+    assert title.startswith("'title' alone gives the group away")
+
+
+def test_a_column_of_very_many_values_has_a_bounded_width():
+    values = pd.Series(np.arange(300_000) % 100_000).astype(str)
+    frame = pd.DataFrame({"code": values.astype("category"), "n": [1.0, np.nan, 3.0] * 100_000})
+    encoding = TableEncoding.fit(frame)
+    assert (encoding.widths, encoding.categories["code"][-1], encoding.gaps) == ([101], OTHER, ["n"])
+    x = encoding(pd.DataFrame({"code": ["never seen"], "n": [np.nan]}))
+    assert x[0].nonzero().flatten().tolist() == [1, 102]

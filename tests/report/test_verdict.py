@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pandas as pd
+
+from fairbench.evaluation.counts import count_metrics
+from fairbench.report import verdict
+from fairbench.report.comparison import Account
+from fairbench.report.summary import columns_of
+
+ACCOUNT = Account("t.csv", "", "y", "sex", {}, {}, {}, {}, [], "eod", 0.02)
+
+
+def row(method, recalls, val_acc, val_eod):
+    """`recalls` are those of class 1 in each group. Class 0's is always 0.9."""
+    counts = (
+        np.array([[[1800, 200], [2000 * (1 - recall), 2000 * recall]] for recall in recalls])
+        .round()
+        .astype(int)
+    )
+    return {name: float(value) for name, value in count_metrics(counts).items()} | {
+        **{"method": method, "run": method, "counts": json.dumps(counts.tolist()), "test_rows": 8000},
+        **{
+            "val_acc": val_acc,
+            "val_eod": val_eod,
+            "val_majority_acc": 0.5,
+            "leakage": 0.8,
+            "noise_floor_95": 0.03,
+        },
+        **{
+            "table": "compare",
+            "dataset": "t",
+            "profile": "quick",
+            "split": "test",
+            "status": "ok",
+            "release": "mean",
+        },
+    }
+
+
+def said(tmp_path, *rows):
+    trials = pd.DataFrame(columns=["dataset", "method", "profile"])
+    (column,) = columns_of(pd.DataFrame([row("erm", (0.7, 0.9), 0.85, 0.2), *rows]), trials, tmp_path)
+    return " ".join(verdict.comparison(column, ACCOUNT))
+
+
+def test_the_pick_goes_by_validation_rows_and_its_cost_by_test_rows(tmp_path):
+    text = said(
+        tmp_path,
+        row("fades", (0.76, 0.8), 0.84, 0.05),
+        row("gvae", (0.8, 0.8), 0.85, 0.1),
+        row("ffvae", (0.6, 0.6), 0.82, 0.0),
+    )
+    assert text.startswith("Pick: FADES")
+    assert "It costs 1.0 points of accuracy" in text
+    assert "gives away much of sex" in text
+    assert "beaten by: FADES, GVAE." in text
+
+
+def test_it_says_so_when_a_control_is_as_good(tmp_path):
+    text = said(tmp_path, row("fades", (0.8, 0.8), 0.85, 0.05), row("reweighting", (0.8, 0.8), 0.85, 0.04))
+    assert text.startswith("Pick: reweighting")
+    assert "No method beats the controls (erm, reweighting)" in text

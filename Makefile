@@ -8,7 +8,7 @@ OPTIONS = $(if $(DATASETS),--datasets $(DATASETS)) $(if $(METHODS),--methods $(M
 	$(if $(JOBS),--jobs $(JOBS)) $(if $(DEVICES),--devices $(DEVICES)) $(if $(OUT),--out $(OUT)) \
 	$(if $(WANDB),--wandb) $(if $(SLURM),--slurm $(SLURM)) $(ARGS)
 
-.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-slurm lint docs
+.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-slurm lint docs benchmark
 
 reproduce-table1 reproduce-table2 reproduce-null-sampling: reproduce-%: $(VENV)/.installed
 	$(BIN)/fairbench reproduce $* $(strip $(OPTIONS))
@@ -25,6 +25,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+benchmark: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 docs: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.publish

@@ -10,6 +10,6 @@ if __name__ == "__main__":
     if out.exists():
         raise SystemExit(f"{out} exists, and its finished runs would be skipped.")
     result = measure("-m", "fairbench", "reproduce", "table1", "--datasets=adult", "--out", out)
-    show("all rows, with the report", result.seconds, 600, "s")
+    show("all rows, with the report", result.seconds, 300, "s")
     show("first row", result.first_line_seconds, 60, "s")
     show("largest process", result.peak_mb, 2000, "MB")

@@ -48,6 +48,8 @@ class FairDataModule(LightningDataModule):
         self.batch_size = batch_size
         self.seed = seed
         self.eta = eta
+        self.resident = False
+        """Whether the training rows move to the device once, and not batch by batch."""
         self.biased = eta is not None
         """Whether the training rows are biased on purpose. Attackers then learn on validation rows."""
 
@@ -106,6 +108,7 @@ class FairDataModule(LightningDataModule):
                 f"batch_size {self.batch_size} cannot be shared evenly by {self.trainer.world_size} devices."
             )
         rows = self.training_rows(bool(self.trainer.lightning_module.trains_on_y))
+        rows = rows.to(self.trainer.strategy.root_device) if self.resident else rows
         return EpochLoader(rows, self.batch_size, self.seed, self.trainer, self.augment)
 
     def test_dataloader(self) -> Iterator[Batch]:

@@ -150,6 +150,6 @@ class ImageDataModule(FairDataModule):
         offsets = torch.randint(-self.shift, self.shift + 1, (2, count, 1), generator=generator)
         rows, columns = (torch.arange(side) + offsets).clamp(0, side - 1)
         columns = torch.where(torch.rand(count, 1, generator=generator) < 0.5, columns.flip(1), columns)
-        rows = rows + torch.arange(count)[:, None] * side
+        rows, columns = (rows + torch.arange(count)[:, None] * side).to(x.device), columns.to(x.device)
         pixels = (rows[:, :, None] * side + columns[:, None, :]).flatten()
         return x.view(-1, 3).index_select(0, pixels).view_as(x)

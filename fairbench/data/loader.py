@@ -38,7 +38,7 @@ class EpochLoader:
 
     def __iter__(self) -> Iterator[Batch]:
         generator = torch.Generator().manual_seed(derive_seed(self.seed, self.trainer.current_epoch))
-        order = torch.randperm(len(self.split), generator=generator)
+        order = torch.randperm(len(self.split), generator=generator).to(self.split.rows.device)
         share = self.batch_size // self.trainer.world_size
         mine = slice(self.trainer.global_rank * share, (self.trainer.global_rank + 1) * share)
         for index in order.split(self.batch_size)[: len(self)]:

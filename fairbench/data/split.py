@@ -57,6 +57,11 @@ class Split:
     def subset(self, index: np.ndarray | slice) -> "Split":
         return Split(self.store, self.rows[index], self.y[index], self.s[index])
 
+    def to(self, device: torch.device) -> "Split":
+        """A copy of its own rows alone."""
+        x, y, s = (tensor.to(device) for tensor in self.stored(slice(None)))
+        return Split(x, torch.arange(len(self), device=device), y, s)
+
     def stored(self, index: Tensor | slice) -> Batch:
         return Batch(self.store.index_select(0, self.rows[index]), self.y[index], self.s[index])
 

@@ -5,10 +5,29 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from fairbench.errors import FairbenchError
 from fairbench.files import replacing
+from fairbench.records import CHECKPOINT
+
+MOST_STEPS_LOST = 400
+
+
+class Saver(ModelCheckpoint):
+    """Keeps `last.ckpt`, at the ends of epochs. It passes over short ones, which take less than a save."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, Path(CHECKPOINT).stem, enable_version_counter=False)
+        self.saved_at = 0
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        step, steps = trainer.global_step, trainer.estimated_stepping_batches
+        if trainer.should_stop or step >= min(steps, self.saved_at + min(MOST_STEPS_LOST, steps // 8)):
+            self.saved_at = step
+            super().on_train_epoch_end(trainer, pl_module)
 
 
 class SafeCheckpointIO(TorchCheckpointIO):

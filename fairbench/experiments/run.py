@@ -17,18 +17,17 @@ import torch
 import yaml
 from filelock import FileLock
 from lightning import Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from fairbench import __version__, records
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.probe import Probe, threads
-from fairbench.experiments.allocator import keep_freed_memory
-from fairbench.experiments.checkpoints import SafeCheckpointIO, read_checkpoint
+from fairbench.experiments.checkpoints import SafeCheckpointIO, Saver, read_checkpoint
 from fairbench.experiments.identity import file_hash, setting_id
 from fairbench.experiments.jobs import Outcome
 from fairbench.experiments.parsing import RunCLI
 from fairbench.experiments.pictures import log_figures, save_figures
+from fairbench.experiments.tuning import tune_process
 from fairbench.experiments.wandb_logger import TrackerLogger
 from fairbench.files import remove_partials, write_text
 from fairbench.methods import INN, Untrained
@@ -62,7 +61,7 @@ class Run:
         logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
         for message in EXPECTED_WARNINGS:
             warnings.filterwarnings("ignore", message)
-        keep_freed_memory()
+        tune_process()
         self.cli = RunCLI(command, args)
         self.method, self.data, self.options = self.cli.model, self.cli.datamodule, self.cli.config
         kind = type(self.method)
@@ -75,6 +74,10 @@ class Run:
         self.config = self.cli.resolved()
         self.setting = setting_id(self.config, self.method, self.data.fingerprint)
         self.probe = Probe(self.options.score_test)
+        self.data.resident = self.options.resident
+        self.method.compiles = self.options.compile
+        if self.options.channels_last:
+            self.method.to(memory_format=torch.channels_last)
 
     def fit(self) -> Outcome:
         """Train, or resume, or find the run finished. Only rank 0 gets the record."""
@@ -88,8 +91,7 @@ class Run:
             self.setting = records.digest([self.setting, file_hash(start)])
             folder = parent / f"seed{self.data.seed}-{self.setting}"
         checkpoint = folder / records.CHECKPOINT
-        saver = ModelCheckpoint(folder, checkpoint.stem, enable_version_counter=False)
-        trainer = self.trainer([saver], enable_checkpointing=True)
+        trainer = self.trainer([Saver(folder)], enable_checkpointing=True)
 
         def train() -> None:
             resume = checkpoint if checkpoint.exists() else None

@@ -86,6 +86,8 @@ class Method(LightningModule):
         self.stage = 0
         self._terms: dict[tuple[str, ...], list[Tensor]] = {}
         self._idle: list[Tensor] = []
+        self._rank, self._ranks = 0, 1  # Asking the trainer would break a compiled graph.
+        self.compiles = False
 
     # What a method declares.
 
@@ -108,15 +110,14 @@ class Method(LightningModule):
 
     def noise(self, like: Tensor, draw: Callable[..., Tensor] = torch.randn) -> Tensor:
         """Drawn for the global batch, so that a row's noise is the same on any number of devices."""
-        ranks = 1 if self._trainer is None else self.trainer.world_size
-        return draw(ranks, *like.shape, device=like.device)[self.global_rank]
+        return draw(self._ranks, *like.shape, device=like.device)[self._rank]
 
     def sample(self, posterior: Gaussian) -> Tensor:
         return posterior.sample(self.noise(posterior.mean))
 
     def gather(self, rows: Tensor) -> Tensor:
         """The global batch, with gradients, for terms that pair or shuffle rows."""
-        if self._trainer is None or self.trainer.world_size == 1:
+        if self._ranks == 1:
             return rows
         gathered = self.trainer.strategy.all_gather(rows, sync_grads=rows.requires_grad)
         if gathered.requires_grad:
@@ -184,6 +185,10 @@ class Method(LightningModule):
                 clip(group["params"], gradient_clip_val)
 
     def on_fit_start(self) -> None:
+        self._rank, self._ranks = self.global_rank, self.trainer.world_size
+        if self.compiles:
+            mode = "reduce-overhead" if self.device.type == "cuda" and self._ranks == 1 else None
+            self.losses = torch.compile(self.losses, mode=mode, dynamic=False)  # type: ignore[method-assign]
         if self.trainer.accumulate_grad_batches > 1:
             raise FairbenchError(
                 "accumulate_grad_batches would change the loss terms that pair or shuffle rows. "
@@ -212,7 +217,7 @@ class Method(LightningModule):
         values = torch.stack(list(terms.values()))
         # Logged once an epoch: a call of `self.log` for each term would double a small model's step.
         self._terms.setdefault(tuple(terms), []).append(values.detach())
-        if self._idle and self.trainer.world_size > 1:  # DDP waits for a gradient of every parameter.
+        if self._idle and self._ranks > 1:  # DDP waits for a gradient of every parameter.
             return values.sum() + 0 * torch.stack([parameter.sum() for parameter in self._idle]).sum()
         return values.sum()
 

@@ -41,6 +41,9 @@ def resnet_trunk() -> tuple[nn.Module, int]:
 
     network = resnet18()
     network.fc = nn.Identity()
+    for module in list(network.modules()):
+        if hasattr(module, "relu"):
+            module.relu = relu()
     return network, 512
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
+from torch.nn.functional import linear, pad
 
 
 def relu(slope: float = 0.0) -> nn.Module:
@@ -54,7 +54,12 @@ class PairHead(nn.Module):
         # Features first, so that every operation runs along the long axis of pairs.
         own, shared = (part.permute(2, 0, 1).contiguous() for part in (self.own(u), self.shared(r)))
         hidden = self.relu(own[:, :, None, :] + shared[:, :, :, None])
-        logits = torch.addmm(self.out.bias[:, None], self.out.weight, hidden.flatten(1))
+        weight, bias = self.out.weight, self.out.bias
+        if len(bias) == 2:
+            # Only the difference counts, and BLAS is several times faster on one row than on two.
+            logits = pad(torch.addmm(bias.diff(), weight.diff(dim=0), hidden.flatten(1)), (0, 0, 1, 0))
+        else:
+            logits = torch.addmm(bias[:, None], weight, hidden.flatten(1))
         return logits.unflatten(1, hidden.shape[1:]).float()
 
 
@@ -75,8 +80,10 @@ class Adversary(nn.Sequential):
 
     def frozen(self, z: Tensor) -> Tensor:
         """Logits whose gradient reaches only `z`."""
-        weights = {name: parameter.detach() for name, parameter in self.named_parameters()}
-        return functional_call(self, weights, z, tie_weights=False).float()
+        for layer in self:
+            is_linear = isinstance(layer, nn.Linear)
+            z = linear(z, layer.weight.detach(), layer.bias.detach()) if is_linear else layer(z)
+        return z.float()
 
     def real_and_shuffled(self, real: Tensor, shuffled: Tensor) -> tuple[Tensor, ...]:
         """A discriminator's `learning` logits for both kinds of row, from one call."""

@@ -3,6 +3,7 @@
 import errno
 import json
 import socket
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -193,3 +194,22 @@ def test_report_reads_a_folder_of_single_runs(finished, fairbench, tmp_path):
     fairbench("fit", *fit_args(tmp_path / "first", "FADES", "--model.beta=0.3"))
     assert fairbench("report", tmp_path / "first").count("\nfades ") == 2
     assert (tmp_path / "first" / "report.html").exists()
+
+
+def test_the_options_for_speed_change_no_result(fairbench, tmp_path, monkeypatch):
+    graphs = []
+
+    def counted(graph, _):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=counted))
+    losses = []
+    for flags in ([], ["--resident", "--channels_last", "--compile"]):
+        out = tmp_path / str(len(flags))
+        brief = ("--trainer.max_steps=4", "--score_test=false", f"--trainer.default_root_dir={out}")
+        fairbench("fit", "--config=configs/utkface/fades.yaml", *brief, *flags)
+        (record,) = out.rglob("metrics.json")
+        losses.append(json.loads(record.read_text())["history"][0])
+    assert len(graphs) == 1
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3, abs=1e-3)

@@ -140,3 +140,14 @@ def test_gradients_are_clipped_by_group():
         torch.nn.utils.get_total_norm([p.grad for p in group["params"]]) for group in optimizer.param_groups
     ]
     assert norms == pytest.approx([1e-3, 1e-3], rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", VAES)
+def test_the_losses_compile_as_one_graph(kind):
+    method, batch = built(kind)
+    method.stage = len(method.stages) and 1
+    terms = []
+    for losses in (method.losses, torch.compile(method.losses, fullgraph=True, backend="eager")):
+        torch.manual_seed(0)
+        terms.append(losses(batch))
+    torch.testing.assert_close(*terms)

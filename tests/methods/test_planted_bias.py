@@ -107,17 +107,19 @@ def test_the_term_reduces_the_bias(case):
     assert bias_at(case, CASES[case][2]) < bias_at(case, 0) - 0.08
 
 
-@pytest.mark.parametrize(
-    ("kind", "weights"),
-    [(methods.INN, ["reversal_weight"]), (methods.LNTL, ["reversal_weight", "entropy_weight"])],
-)
-def test_a_reversed_gradient_takes_s_out_of_the_code(kind, weights):
+def test_the_inn_moves_s_out_of_z_y():
     data = Planted()
     rows, settings = data.splits.train, {"hidden": [32], "latents": 4, "lr": 0.002, "adversary_lr": 0.01}
-    kept, hidden = (
-        train(kind, data, **settings, **dict.fromkeys(weights, w)).encode(rows, 0) for w in (0, 1)
-    )
+    kept, hidden = (train(methods.INN, data, reversal_weight=w, **settings).encode(rows, 0) for w in (0, 1))
     assert readable(hidden, rows.s) < readable(kept, rows.s) - 0.08
+
+
+def test_lntl_keeps_its_classifier_from_leaning_on_s():
+    data = Planted()
+    x, _, s = data.splits.train.batch(slice(None))
+    settings = SMALL | ADVERSARIAL | {"latents": 2}
+    plain, fair = (train(methods.LNTL, data, reversal_weight=w, entropy_weight=w, **settings) for w in (0, 1))
+    assert gap(fair.head(fair.code(x)), s) < gap(plain.head(plain.code(x)), s) - 0.08
 
 
 def probed(kind, **settings):

@@ -63,7 +63,9 @@ def test_the_example_method_closes_the_gaps_in_error_rates():
     x, y = rows[["score", "height"]], rows.score + 12 * (rows.sex == "Male") > 56
 
     def eod(gamma):
-        encoder = FairEncoder(LAFTR, {"gamma": gamma, "latents": 2, "hidden": [16]}, max_steps=300)
+        encoder = FairEncoder(
+            LAFTR, {"gamma": gamma, "latents": 2, "hidden": [16], "lr": 0.001}, max_steps=500
+        )
         return encoder.fit(x, y, rows.sex).evaluate(x, y, rows.sex)["eod"]
 
     assert eod(3) < eod(0) - 0.1

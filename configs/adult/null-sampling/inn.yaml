@@ -8,13 +8,15 @@ model:
   init_args:
     hidden:
     - 256
-    lr: 0.004
-    adversary_lr: 0.004
+    lr: 0.003
+    adversary_lr: 0.003
     depth: 1
     flow_hidden: 20
     flow_noise: 0.7
     head_hidden: []
     reversal_weight: 0.5
+    reset_chance: 0
+    autoencoder_share: 0.25
 trainer:
   max_epochs: -1
   max_steps: 2000

@@ -1,7 +1,10 @@
-"""Keeps freed memory in the process."""
+"""Settings of the whole process that make small steps faster, and change no result."""
 
 import ctypes
+import os
 import platform
+
+import torch
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -14,3 +17,10 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
+
+
+def tune_process() -> None:
+    keep_freed_memory()
+    if not torch.cuda.is_available():
+        # Otherwise a CUDA build of torch looks for the driver's library anew at every optimiser step.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -22,16 +22,15 @@ class LAFTR(Method):
     def code(self, x):
         return self.encoder(x)
 
-    def error(self, logits, y, s):
-        cells = one_hot(y * self.groups + s, self.classes * self.groups).float()
-        missed = 1 - logits.softmax(1).gather(1, s[:, None])
-        return (missed * cells / cells.sum(0).clamp(min=1)).sum()
-
     def losses(self, batch):
         z, y, s = map(self.gather, (self.code(batch.x), batch.y, batch.s))
+        cells = one_hot(y * self.groups + s, self.classes * self.groups).float()
+        weights = (cells / cells.sum(0).clamp(min=1)).sum(1)
         seen = torch.cat([z, one_hot(y, self.classes)], 1)
+        missed = 1 - self.adversary.frozen(seen).softmax(1).gather(1, s[:, None])[:, 0]
         return {
             "target": cross_entropy(self.head(z), y),
-            "fairness": -self.gamma * self.error(self.adversary.frozen(seen), y, s),
-            "adversary": self.error(self.adversary.learning(seen), y, s),
+            "fairness": -self.gamma * weights @ missed,
+            # It learns by cross-entropy, since on the absolute error it saturates and stops.
+            "adversary": weights @ cross_entropy(self.adversary.learning(seen), s, reduction="none"),
         }

@@ -25,7 +25,7 @@ def begin(options: Namespace, only_numbers: bool = False) -> tuple[Comparison, A
     given = {field.name: getattr(options, field.name) for field in fields(Request) if field.name in options}
     request = Request(**given, only_numbers=only_numbers)
     task = read_task(request)
-    account = account_of(request, task, options.goal, options.tolerance)
+    account = account_of(request, task, profile_of(options), options.goal, options.tolerance)
     out = options.out or Path("runs") / options.command / f"{request.name}-{task.fingerprint[:6]}"
     screen = console()
     screen.print(terminal(account.table(), screen.width))

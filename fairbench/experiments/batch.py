@@ -77,7 +77,7 @@ def run_batch(
         f"--score_test={split == 'test'}",
         f"--group={table}",
     )
-    key = ["method", "trial"] if "trial" in jobs[0].labels else ["dataset", "method", "profile", *BIASES]
+    key = ["trial"] if "trial" in jobs[0].labels else ["dataset", "method", "profile", *BIASES]
     unsaved: list[dict[str, Any]] = []
     saved_at = 0.0
     try:

@@ -15,6 +15,7 @@ from fairbench.experiments import configs
 from fairbench.experiments.batch import require_own
 from fairbench.experiments.jobs import Job, as_flags
 from fairbench.experiments.selection import FAIR_RULE, choose
+from fairbench.records import digest
 from fairbench.report.comparison import AUDIT, AUDITED, COMPARE, REFERENCE, Account
 from fairbench.report.results import RESULTS, TRIALS, read_results, write_csv
 
@@ -36,10 +37,10 @@ def training_length(rows: float) -> tuple[int, int]:
     return batch_size, int(np.clip(EPOCHS * epoch, FEWEST_STEPS, max(USUAL_STEPS, 4 * epoch)))
 
 
-def account_of(request: Request, task: Task, goal: str, tolerance: float) -> Account:
+def account_of(request: Request, task: Task, profile: str, goal: str, tolerance: float) -> Account:
     return Account(
         Path(request.path).name,
-        task.fingerprint,
+        digest([task.fingerprint, request.name, profile]),
         task.target,
         task.sensitive,
         task.labels["y"].value_counts(sort=False).to_dict(),

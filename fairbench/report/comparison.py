@@ -21,6 +21,7 @@ SHOWN_COLUMNS = 200
 class Account:
     file: str
     fingerprint: str
+    """Of the task. Rows of `results.csv` belong together only while it stays the same."""
     target: str
     sensitive: str
     classes: dict[str, int]

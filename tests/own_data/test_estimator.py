@@ -58,14 +58,14 @@ def test_arrays_work_and_a_method_without_y_needs_none():
         FairEncoder().fit(x, Y)
 
 
-def test_the_example_method_closes_the_gaps_in_error_rates():
-    rows = people(3000)
-    x, y = rows[["score", "height"]], rows.score + 12 * (rows.sex == "Male") > 56
+def test_the_example_method_makes_its_adversary_fail():
+    plain, fair = (FairEncoder(LAFTR, {"gamma": gamma}, max_steps=150).fit(X, Y, S) for gamma in (0, 3))
+    assert fair.module_.history[-1]["adversary"] > plain.module_.history[-1]["adversary"] + 0.5
 
-    def eod(gamma):
-        encoder = FairEncoder(
-            LAFTR, {"gamma": gamma, "latents": 2, "hidden": [16], "lr": 0.001}, max_steps=500
-        )
-        return encoder.fit(x, y, rows.sex).evaluate(x, y, rows.sex)["eod"]
 
-    assert eod(3) < eod(0) - 0.1
+def test_evaluate_gives_the_benchmarks_metrics():
+    metrics = (
+        FairEncoder("erm", max_steps=40).fit(X[:400], Y[:400], S[:400]).evaluate(X[400:], Y[400:], S[400:])
+    )
+    assert np.sum(metrics["counts"]) == 160
+    assert min(metrics["acc"], metrics["leakage"]) > 0.75

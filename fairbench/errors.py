@@ -25,10 +25,12 @@ def require_known(name: str, known: Iterable[str], kind: str) -> str:
     if name in choices:
         return name
     folded = {choice.lower(): choice for choice in choices}
-    near = [folded[match] for match in difflib.get_close_matches(name.lower(), folded)]
-    near += [
-        choice for part, choice in folded.items() if choice not in near and part[2:] and part in name.lower()
-    ]
+    wanted = name.lower()
+    close = difflib.get_close_matches(wanted, folded, cutoff=0.75) or difflib.get_close_matches(
+        wanted, folded, 1
+    )
+    close += [part for part in folded if part not in close and len(part) > 2 and part in wanted]
+    near = [folded[match] for match in close]
     hint = f"Did you mean {' or '.join(map(repr, near[:3]))}? " if near else ""
     shown = ", ".join(choices[:LISTED]) + f" and {len(choices) - LISTED:,} more" * (len(choices) > LISTED)
     raise FairbenchError(f"Unknown {kind} '{name}'. {hint}Choose from: {shown}.")

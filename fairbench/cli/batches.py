@@ -85,19 +85,21 @@ def run_all(
 
 
 def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = (), wandb: bool = False) -> int:
-    """Write the folder's report, and print its tables. Returns the exit status."""
+    """Print the folder's tables, and write its report. Returns the exit status."""
     from fairbench.experiments.tracking import log_table
     from fairbench.report.build import PAGE, Report
     from fairbench.report.layout import terminal
 
     built = Report.read(folder)
-    sections = built.write()  # First, since a closed pipe ends the command at its next print.
     screen = console()
-    screen.print("", *(terminal(table, screen.width) for table in built.tables if not table.prose))
-    for text in built.guide:
-        screen.print(text, style="dim")
-    for text in built.verdict:
-        screen.print("\n" + text, style="bold")
+    try:
+        screen.print("", *(terminal(table, screen.width) for table in built.tables if not table.prose))
+        for text in built.guide:
+            screen.print(text, style="dim")
+        for text in built.verdict:
+            screen.print("\n" + text, style="bold")
+    finally:  # A closed pipe ends the command at its next print.
+        sections = built.write()
     for line in (
         *last,
         f"\nRecords: {folder / RESULTS}" if (folder / RESULTS).exists() else "",

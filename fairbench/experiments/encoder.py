@@ -82,7 +82,7 @@ class Encoder:
                 raise FairbenchError(f"{kind.name} has no encoder.")
             method = kind(data=checkpoint["hyper_parameters"]["data"], **config["model"].get("init_args", {}))
             method.load_state_dict(checkpoint["state_dict"])
-            state = next((checkpoint[name] for name in MODULES if name in checkpoint), {})
+            state: dict[str, Any] = next((checkpoint[name] for name in MODULES if name in checkpoint), {})
         except (KeyError, TypeError, AttributeError, RuntimeError) as error:
             raise FairbenchError(f"The config and the checkpoint in {folder} do not fit: {error}") from error
         if not method.backbone.images and "moments" not in state:

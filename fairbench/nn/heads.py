@@ -81,8 +81,10 @@ class Adversary(nn.Sequential):
     def frozen(self, z: Tensor) -> Tensor:
         """Logits whose gradient reaches only `z`."""
         for layer in self:
-            is_linear = isinstance(layer, nn.Linear)
-            z = linear(z, layer.weight.detach(), layer.bias.detach()) if is_linear else layer(z)
+            if isinstance(layer, nn.Linear):
+                z = linear(z, layer.weight.detach(), layer.bias.detach())
+            else:
+                z = layer(z)
         return z.float()
 
     def real_and_shuffled(self, real: Tensor, shuffled: Tensor) -> tuple[Tensor, ...]:

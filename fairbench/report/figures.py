@@ -1,9 +1,15 @@
 """Draws the paper's figures for one run."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.figure import Figure
 
 from fairbench.report.plots import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 CAPTIONS = {
     "null-samples.jpeg": "Originals, above the null-samples that keep one code and zero the other.",

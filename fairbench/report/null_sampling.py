@@ -1,7 +1,10 @@
 """The null-sampling paper's tables and curves."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import pandas as pd
-from matplotlib.figure import Figure
 
 from fairbench.records import VIEWS
 from fairbench.report import notes, plots
@@ -17,6 +20,9 @@ from fairbench.report.published import (
 )
 from fairbench.report.summary import Column, Entry
 from fairbench.report.tables import flag, short
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 GUIDE = (
     "Training rows are biased on purpose, and test rows are not. The INN and the cVAE learn from an unbiased "
@@ -65,15 +71,9 @@ def rows_of(column: Column) -> dict[str, list[str]]:
         for view in (view for view in VIEWS if entry.fact(f"{view}_acc") is not None):
             acc = share_estimate(runs[f"{view}_acc"], int(runs["test_rows"].iloc[0]))
             figures = (mean_of(entry, f"{view}_{metric}") for metric in FIGURES)
-            rows[VIEW_TITLES[view]] = [
-                f"{short(acc.mean)} ±{short(acc.margin)}",
-                "",
-                "",
-                *figures,
-                "",
-                "",
-                "",
-            ]
+            mark = " !" * bool(acc.mean <= runs["majority_acc"].mean())
+            shown = f"{short(acc.mean)} ±{short(acc.margin)}{mark}"
+            rows[VIEW_TITLES[view]] = [shown, "", "", *figures, "", "", ""]
     return rows
 
 
@@ -83,7 +83,7 @@ def overview(columns: list[Column]) -> Table:
     names = dict.fromkeys(name for rows in shown.values() for name in rows)
     cells = [[name, *(rows[name][0] if name in rows else "" for rows in shown.values())] for name in names]
     reasons = {
-        f"{entry.title}: {problem.rsplit(' (', 1)[0]}": None
+        f"{entry.title} {problem.rsplit(' (', 1)[0]}": None
         for column in columns
         for entry in column.entries
         if entry.runs.empty
@@ -98,11 +98,15 @@ def overview(columns: list[Column]) -> Table:
 
 
 def detail(column: Column) -> Table:
+    heading = ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Code", "n", "Trials"]
+    rows = [[name, *row] for name, row in rows_of(column).items()]
+    filled = [index for index in range(len(heading)) if any(row[index] for row in rows)]
+    caveats = [f"{entry.title}: {entry.caveat}" for entry in column.entries if entry.method == "inn"]
     return Table(
         f"{column.title}, {column.profile} profile",
-        ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Code", "n", "Trials"],
-        [[list(map(Cell, [name, *row])) for name, row in rows_of(column).items()]],
-        [note for note in notes.column_notes(column) if not note.startswith("! ") or ": failed" in note],
+        [heading[index] for index in filled],
+        [[[Cell(row[index]) for index in filled] for row in rows]],
+        [notes.data_note(column), *caveats] if len(column.runs) else [],
     )
 
 
@@ -122,6 +126,8 @@ def size_curve(columns: list[Column]) -> pd.DataFrame:
 
 
 def curve_table(means: pd.DataFrame, name: str) -> Table:
+    """Rows of one point, which belong to the table alone, are left out."""
+    means = means.dropna(thresh=2)
     titles = TITLES | plots.LABELS
     rows = [
         [titles.get(key, title(key)), *("" if pd.isna(value) else short(value) for value in values)]
@@ -135,8 +141,9 @@ def curve_plot(columns: list[Column], metric: str) -> Figure:
     dataset = columns[0].dataset
     figure = plots.canvas(6.2, 4)
     axes = figure.subplots()
+    means = curve(columns, metric).dropna(thresh=2)
     colours = dict(zip(COMPARISONS[3:], plots.COLOURS, strict=False)) | {"naive": "black"}
-    for method, values in curve(columns, metric).drop(["majority", "naive-s"], errors="ignore").iterrows():
+    for method, values in means.drop(["majority", "naive-s"], errors="ignore").iterrows():
         axes.plot(values.dropna(), "o-", color=colours.get(method), label=TITLES.get(method, title(method)))
         if metric == "acc" and (paper := NULL_PUBLISHED.get((dataset, method))):
             axes.plot(list(paper), list(paper.values()), "o:", color=colours[method], markerfacecolor="white")

@@ -1,12 +1,14 @@
 """The self-contained `report.html`."""
 
+from __future__ import annotations
+
 import base64
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
 
 from fairbench.records import FIGURES
 from fairbench.report import null_sampling, plots
@@ -14,6 +16,9 @@ from fairbench.report.figures import CAPTIONS
 from fairbench.report.layout import Table
 from fairbench.report.published import rank, title
 from fairbench.report.summary import Column
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)

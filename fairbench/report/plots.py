@@ -1,20 +1,22 @@
 """Plots of results and of searches."""
 
+from __future__ import annotations
+
 import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
 
 from fairbench.report.published import CONTROLS, DATASETS, METHODS, title
 from fairbench.report.results import HEADLINE
 from fairbench.report.summary import Column
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 LABELS = {
     "acc": "Accuracy",
@@ -31,10 +33,12 @@ CONTROL_MARKERS = "sv^DP*X"
 
 @contextmanager
 def style() -> Iterator[None]:
+    import matplotlib as mpl  # Only now, so that a report's tables do not wait for it.
+
     settings: Any = {
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
         "legend.frameon": False,
         "font.size": 9,
         "text.parse_math": False,
@@ -44,6 +48,8 @@ def style() -> Iterator[None]:
 
 
 def canvas(width: float, height: float) -> Figure:
+    from matplotlib.figure import Figure
+
     return Figure((width, height), dpi=130, layout="constrained")
 
 

@@ -14,6 +14,7 @@ from fairlearn.metrics import (
 from fairbench.experiments.configs import CONFIGS
 from fairbench.experiments.run import Run
 from fairbench.report.results import headline
+from tests.methods.test_contract import all_losses
 
 QUICK = [path for path in sorted(CONFIGS.glob("*/*.yaml")) if path.parent.name != "sweeps"]
 PAPER = sorted(CONFIGS.glob("*/paper/*.yaml"))
@@ -54,7 +55,7 @@ def test_fit_then_test(config, fairbench, tmp_path):
 def test_the_paper_networks_take_a_step(config):
     run = Run("fit", ["--config", str(config)])
     batch = run.data.splits.train.batch(slice(2))
-    loss = sum(run.method.losses(batch).values())
+    loss = sum(all_losses(run.method, batch).values())
     loss.backward()
     assert (batch.x.shape[-1], run.method.backbone.name) == (128, "resnet18")
     assert all(parameter.grad.isfinite().all() for parameter in run.method.parameters())

@@ -12,8 +12,12 @@ from fairbench.errors import FairbenchError
 from tests import miniature
 
 
+def parts_of(data):
+    return data.splits.train, data.splits.val, data.splits.test
+
+
 def everything(data):
-    batches = [split.batch(slice(None)) for split in vars(data.splits).values()]
+    batches = [split.batch(slice(None)) for split in parts_of(data)]
     return [torch.cat(parts) for parts in zip(*batches, strict=True)]
 
 
@@ -97,7 +101,7 @@ def test_utkface_skips_malformed_names_counts_no_file_twice_and_keeps_copies_tog
     shutil.copytree(folder, folder.parent / "crop_part1")
     miniature.save_picture(folder / "61_1_20170109142408075.jpg.chip.jpg", 0, 0, 0)
     data = UTKFace(root=str(tmp_path))
-    contents = [{data.decoded.hashes[row] for row in split.rows} for split in vars(data.splits).values()]
+    contents = [{data.decoded.hashes[row] for row in split.rows} for split in parts_of(data)]
     assert len(everything(data)[0]) == 240
     assert sum(map(len, contents)) == 120
     assert data.provenance()["skipped"] == "1 with a malformed name"

@@ -73,8 +73,8 @@ class Perfect:
         pixels = (batch.x.flatten(2) + 1) / 2
         return {"grey": 1.0 * (pixels.sum(1) > 0), "tint": pixels.amax(2)}
 
-    def decoder(self, z):
-        return (z[:, -3:, None] * z[:, None, :-3] * 2 - 1).view(-1, 3, 28, 28)
+    def decode(self, codes):
+        return (codes["tint"][:, :, None] * codes["grey"][:, None] * 2 - 1).view(-1, 3, 28, 28)
 
 
 def test_a_perfect_autoencoder_scores_what_the_oracles_do(tmp_path):

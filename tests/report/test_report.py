@@ -137,7 +137,7 @@ def test_text_stays_text():
     assert r"\textless{}b\textgreater{}a\_b\textless{}/b\textgreater{} \& 5\% \textbar{} \$x" in layout.latex(
         table
     )
-    assert "&lt;b&gt;a_b&lt;/b&gt; &amp; 5%" in page.html("t", [], [page.Section(table)])
+    assert "&lt;b&gt;a_b&lt;/b&gt; &amp; 5%" in page.html("t", [], [], [page.Section(table)])
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,7 @@ model:
     adversary_lr: 0.01
     autoencoder_share: 0.5
     sensitive_size: 2
-    depth: 1
-    head_hidden: []
-    flow_noise: 0.6
+    depth: 2
     reversal_weight: 0.5
 trainer:
   max_epochs: -1

@@ -4,8 +4,9 @@ model:
   class_path: fairbench.methods.INN
   init_args:
     lr: 0.006
-    reversal_weight: 1
+    reversal_weight: 0.1
     depth: 2
     head_hidden:
     - 64
     - 64
+    flow_noise: 0.7

@@ -13,6 +13,6 @@ model:
     adversary_lr: 0.01
     autoencoder_share: 0.7
     sensitive_size: 3
-    reversal_weight: 0.5
+    reversal_weight: 0.2
 trainer:
   max_epochs: 20

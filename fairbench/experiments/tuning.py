@@ -1,8 +1,10 @@
 """Settings of the whole process that make small steps faster, and change no result."""
 
 import ctypes
+import gc
 import os
 import platform
+from functools import cache
 
 import torch
 
@@ -19,7 +21,9 @@ def keep_freed_memory() -> None:
         mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
 
 
+@cache
 def tune_process() -> None:
+    gc.freeze()  # Or every full collection would visit all that torch and Lightning import.
     keep_freed_memory()
     if not torch.cuda.is_available():
         # Otherwise a CUDA build of torch looks for the driver's library anew at every optimiser step.

@@ -94,6 +94,8 @@ class FADES(Autoencoder):
 
     def entropies(self, head: PairHead, u: Tensor, z_r: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         """H0 and H1 of one head, over equal sets of at most `pair_rows` rows."""
+        if not self.cmi_weight:
+            return u.new_zeros(()), u.new_zeros(())
         sets = -(-len(u) // self.pair_rows)
         rows = len(u) // sets
         u, z_r, other = (t[: sets * rows].unflatten(0, (sets, rows)) for t in (u, z_r, other))

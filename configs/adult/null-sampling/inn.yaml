@@ -14,7 +14,7 @@ model:
     flow_hidden: 20
     flow_noise: 0.7
     head_hidden: []
-    reversal_weight: 0.5
+    reversal_weight: 0.25
     reset_chance: 0
     autoencoder_share: 0.25
 trainer:

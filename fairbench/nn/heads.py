@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, pad
+from torch.nn.functional import linear
 
 
 def relu(slope: float = 0.0) -> nn.Module:
@@ -33,6 +34,26 @@ class Head(nn.Sequential):
         super().__init__(*mlp(sizes))
 
 
+class PairLogit(torch.autograd.Function):
+    """sum_h w_h relu(own_hi + shared_hk), for inputs of shape (units, sets, rows).
+
+    The weights come out of the sums over pairs, so the backward pass makes one large tensor and not two.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, own: Tensor, shared: Tensor, weight: Tensor) -> Tensor:
+        hidden = (own[:, :, None, :] + shared[:, :, :, None]).relu_()
+        ctx.save_for_backward(own, shared, weight, hidden)
+        return torch.tensordot(weight, hidden, 1)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        own, shared, weight, hidden = ctx.saved_tensors
+        passed = torch.ops.aten.leaky_relu_backward(grads[0].contiguous().expand_as(hidden), hidden, 0, True)
+        by_own, by_shared, scale = passed.sum(2), passed.sum(3), weight[:, None, None]
+        return scale * by_own, scale * by_shared, (by_own * own + by_shared * shared).sum((1, 2))
+
+
 class PairHead(nn.Module):
     """A classifier with one hidden layer that reads two codes, its own `u` and a shared `r`."""
 
@@ -53,14 +74,13 @@ class PairHead(nn.Module):
         """
         # Features first, so that every operation runs along the long axis of pairs.
         own, shared = (part.permute(2, 0, 1).contiguous() for part in (self.own(u), self.shared(r)))
-        hidden = self.relu(own[:, :, None, :] + shared[:, :, :, None])
         weight, bias = self.out.weight, self.out.bias
-        if len(bias) == 2:
-            # Only the difference counts, and BLAS is several times faster on one row than on two.
-            logits = pad(torch.addmm(bias.diff(), weight.diff(dim=0), hidden.flatten(1)), (0, 0, 1, 0))
-        else:
-            logits = torch.addmm(bias[:, None], weight, hidden.flatten(1))
-        return logits.unflatten(1, hidden.shape[1:]).float()
+        if len(bias) == 2:  # Only the difference between the two logits counts.
+            with torch.autocast(u.device.type, enabled=False):
+                difference = PairLogit.apply(own.float(), shared.float(), weight[1] - weight[0]) + bias.diff()
+            return torch.stack([torch.zeros_like(difference), difference])
+        hidden = self.relu(own[:, :, None, :] + shared[:, :, :, None])
+        return torch.addmm(bias[:, None], weight, hidden.flatten(1)).unflatten(1, hidden.shape[1:]).float()
 
 
 class Adversary(nn.Sequential):

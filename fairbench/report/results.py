@@ -30,7 +30,7 @@ def row_of(record: Record, split: str) -> dict[str, Any]:
     counts = json.dumps(metrics.pop("counts"), separators=(",", ":"))
     for label, figures in metrics.pop("transfer", {}).items():
         metrics |= {TRANSFER + label: figures["acc"], TRANSFER_MAJORITY + label: figures["majority_acc"]}
-    kept = [*HEADLINE, *RECOVERY, "status", "majority_acc"]
+    kept = [*HEADLINE, *RECOVERY, "status", "majority_acc", "balanced_acc"]
     validation = {f"val_{name}": record["val"][name] for name in kept if name in record["val"]}
     return {
         **{key: record[key] for key in ("dataset", "method", "seed")},

@@ -15,19 +15,33 @@ from fairbench.report.summary import Column, Entry
 from fairbench.report.tables import short
 
 GAPS = {"eod": "gap in error rates (EOD)", "dp": "gap in predictions (DP)", "leakage": "leakage"}
+KEPT = 0.75
+"""The share of the reference's balanced accuracy above chance that an encoder must keep."""
 LEAKS = ((0.55, "next to nothing of"), (0.7, "some of"), (0.9, "much of"), (1.01, "nearly all of"))
+
+
+def keeps_signal(balanced: pd.Series, account: Account) -> pd.Series:
+    """Of each method's balanced accuracy. Where one class is rare, a classifier that hardly ever predicts it
+    has small gaps and loses little accuracy, and would win without this.
+    """
+    above_chance = balanced.fillna(1) - 1 / len(account.classes)
+    return above_chance >= KEPT * above_chance.get(REFERENCE, above_chance.max())
 
 
 def pick(results: pd.DataFrame, account: Account) -> str | None:
     """The encoder with the lowest validation gap, of those that stay near the reference's accuracy."""
     gap = f"val_{account.gap(results)}"
-    runs = results.reindex(columns=["method", "release", "val_status", "val_acc", "val_majority_acc", gap])
-    runs = runs[runs["release"].notna()]
-    means = runs.groupby("method").agg(dict.fromkeys(("val_acc", "val_majority_acc", gap), "mean"))
-    collapsed = runs.loc[runs["val_status"] == "collapsed", "method"]
-    means = means[(means["val_acc"] > means["val_majority_acc"]) & ~means.index.isin(collapsed)]
-    floor = means["val_acc"].get(REFERENCE, means["val_acc"].max()) - account.tolerance
-    gaps = means.loc[means["val_acc"] >= floor, gap].dropna()
+    figures = ["val_acc", "val_majority_acc", "val_balanced_acc", gap]
+    runs = results.reindex(columns=["method", "release", "val_status", *figures]).dropna(subset="release")
+    means = runs.groupby("method")[figures].mean()
+    accuracy = means["val_acc"]
+    eligible = (
+        (accuracy > means["val_majority_acc"])
+        & (accuracy >= accuracy.get(REFERENCE, accuracy.max()) - account.tolerance)
+        & keeps_signal(means["val_balanced_acc"], account)
+        & ~means.index.isin(runs.loc[runs["val_status"] == "collapsed", "method"])
+    )
+    gaps = means.loc[eligible, gap].dropna()
     return gaps.idxmin() if len(gaps) else None
 
 
@@ -67,8 +81,12 @@ def is_better(one: Entry, other: Entry, metric: str) -> bool:
     return (ours.mean > theirs.mean if metric == "acc" else ours.mean < theirs.mean) and not ours.ties(theirs)
 
 
-def against_controls(column: Column, gap: str) -> str:
-    scored = [entry for entry in column.entries if entry.beats_majority]
+def against_controls(column: Column, account: Account) -> str:
+    gap, useful = (
+        account.gap(column.runs),
+        keeps_signal(column.runs.groupby("method")["balanced_acc"].mean(), account),
+    )
+    scored = [entry for entry in column.entries if entry.beats_majority and useful[entry.method]]
     controls = [entry for entry in scored if entry.is_control and not entry.fact("needs_s")]
 
     def beats(method: Entry, control: Entry) -> bool:
@@ -98,8 +116,8 @@ def comparison(column: Column, account: Account) -> list[str]:
     acc, own_gap = (chosen.runs[name].mean() for name in ("acc", gap))
     lines = [
         f"Pick: {chosen.title}, in {chosen.runs['run'].iloc[0]}. On validation rows it has the lowest "
-        f"{GAPS[gap]} of the encoders within {100 * account.tolerance:g} points of the accuracy of "
-        f"{REFERENCE}, a plain classifier's encoder.",
+        f"{GAPS[gap]} of the encoders that stay within {100 * account.tolerance:g} points of the accuracy of "
+        f"{REFERENCE}, a plain classifier's encoder, and that do not neglect a rare class.",
         f"On the test rows its accuracy is {acc:.1%} and its {GAPS[gap]} is {own_gap:.3f}.",
     ]
     if reference and reference is not chosen:
@@ -110,6 +128,8 @@ def comparison(column: Column, account: Account) -> list[str]:
         )
         if not is_better(chosen, reference, gap):
             lines[-1] += " On these rows it is not clearly the fairer of the two."
+    if not chosen.beats_majority:
+        lines[-1] += " That is no better than guessing the commonest class, so do not rely on this pick."
     lines += [*noise(chosen), leak(chosen, account)]
     coded = [entry for entry in entries.values() if "leakage" in entry.estimates and entry.beats_majority]
     least = min(coded, key=lambda entry: entry.estimates["leakage"].mean, default=chosen)
@@ -118,7 +138,7 @@ def comparison(column: Column, account: Account) -> list[str]:
             f" {least.title} leaks least, with {least.estimates['leakage'].mean:.2f}, "
             f"at an accuracy of {least.estimates['acc'].mean:.1%}."
         )
-    return [*lines, against_controls(column, gap)]
+    return [*lines, against_controls(column, account)]
 
 
 def audit(column: Column, account: Account) -> list[str]:

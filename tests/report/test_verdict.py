@@ -8,10 +8,10 @@ from fairbench.report import verdict
 from fairbench.report.comparison import Account
 from fairbench.report.summary import columns_of
 
-ACCOUNT = Account("t.csv", "", "y", "sex", {}, {}, {}, {}, [], "eod", 0.02)
+ACCOUNT = Account("t.csv", "", "y", "sex", {"no": 1, "yes": 1}, {}, {}, {}, [], "eod", 0.02)
 
 
-def row(method, recalls, val_acc, val_eod):
+def row(method, recalls, val_acc, val_eod, val_balanced_acc=0.8):
     """`recalls` are those of class 1 in each group. Class 0's is always 0.9."""
     counts = (
         np.array([[[1800, 200], [2000 * (1 - recall), 2000 * recall]] for recall in recalls])
@@ -23,6 +23,7 @@ def row(method, recalls, val_acc, val_eod):
         **{
             "val_acc": val_acc,
             "val_eod": val_eod,
+            "val_balanced_acc": val_balanced_acc,
             "val_majority_acc": 0.5,
             "leakage": 0.8,
             "noise_floor_95": 0.03,
@@ -61,3 +62,8 @@ def test_it_says_so_when_a_control_is_as_good(tmp_path):
     text = said(tmp_path, row("fades", (0.8, 0.8), 0.85, 0.05), row("reweighting", (0.8, 0.8), 0.85, 0.04))
     assert text.startswith("Pick: reweighting")
     assert "No method beats the controls (erm, reweighting)" in text
+
+
+def test_an_encoder_that_neglects_a_rare_class_is_not_picked_for_its_small_gap(tmp_path):
+    rows = row("fades", (0.8, 0.8), 0.85, 0.05), row("ffvae", (0.8, 0.8), 0.85, 0.0, val_balanced_acc=0.55)
+    assert said(tmp_path, *rows).startswith("Pick: FADES")

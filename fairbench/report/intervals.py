@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from fairbench.evaluation.counts import count_metrics
@@ -60,6 +59,8 @@ def resamples(rows: int) -> np.ndarray:
 
 
 def resampled_counts(predictions: Path, shape: tuple[int, ...]) -> np.ndarray:
+    from scipy.sparse import csr_array
+
     rows = pd.read_csv(predictions, usecols=["y", "s", "prediction"], engine="pyarrow")
     cells = np.ravel_multi_index((rows["s"], rows["y"], rows["prediction"]), shape)
     n = len(cells)

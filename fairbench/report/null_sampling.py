@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -59,7 +60,7 @@ def rows_of(column: Column) -> dict[str, list[str]]:
     for entry in (entries[method] for method in COMPARISONS if method in entries):
         name, runs = TITLES.get(entry.method, entry.title), entry.runs
         if runs.empty:
-            rows[name] = [entry.problems[0].split(":")[0], *[""] * 8]
+            rows[name] = [re.split("[,.]| in the", entry.problems[0])[0], *[""] * 8]
             continue
         acc, paper = entry.estimates["acc"], NULL_PUBLISHED.get((column.dataset, entry.method), {})
         rows[name] = [
@@ -81,9 +82,12 @@ def overview(columns: list[Column]) -> Table:
     """The paper's table."""
     shown = {column.title: rows_of(column) for column in columns if is_headline(column)}
     names = dict.fromkeys(name for rows in shown.values() for name in rows)
-    cells = [[name, *(rows[name][0] if name in rows else "" for rows in shown.values())] for name in names]
+    cells = [
+        [name, *(rows[name][0].split(":")[0] if name in rows else "" for rows in shown.values())]
+        for name in names
+    ]
     reasons = {
-        f"{entry.title} {problem.rsplit(' (', 1)[0]}": None
+        f"{entry.title}: {problem.rsplit(' (', 1)[0]}": None
         for column in columns
         for entry in column.entries
         if entry.runs.empty

@@ -1,6 +1,7 @@
 """Runs to a table's columns: each method's estimates on one dataset."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -33,12 +34,12 @@ class Entry:
     def is_control(self) -> bool:
         return self.method in CONTROLS
 
-    @property
+    @cached_property
     def sound(self) -> bool:
         """Whether every run is `ok` and the probe beats the majority, so that its gaps mean something."""
         return self.beats_majority and (self.runs["status"] == "ok").all()
 
-    @property
+    @cached_property
     def beats_majority(self) -> bool:
         runs = self.runs
         return (
@@ -69,8 +70,12 @@ class Column:
         name = DATASETS.get(self.dataset, self.dataset)
         return name if self.bias is None else f"{name}, {BIAS_NAMES.get(self.dataset, 'eta')} {self.bias:g}"
 
-    def best(self, metric: str) -> set[str]:
-        """The best method and those that cannot be told apart from it. Controls are not ranked."""
+    @cached_property
+    def best(self) -> dict[str, set[str]]:
+        """By metric, the best method and those that cannot be told apart from it. Controls are not ranked."""
+        return {metric: self.leaders(metric) for metric in ("acc", "eod", "dp", *RECOVERY)}
+
+    def leaders(self, metric: str) -> set[str]:
         ranked = {
             entry.method: entry.estimates[metric]
             for entry in self.entries

@@ -57,7 +57,7 @@ def estimate_cell(column: Column, entry: Entry, metric: str, show: Callable[[flo
         return Cell("")
     estimate = entry.estimates[metric]
     margin = "" if pd.isna(estimate.mean) else f" ±{show(estimate.margin)}"
-    return Cell(show(estimate.mean) + margin, entry.method in column.best(metric))
+    return Cell(show(estimate.mean) + margin, entry.method in column.best[metric])
 
 
 def sections(rows: dict[str, list[Cell]]) -> list[list[list[Cell]]]:

@@ -66,8 +66,8 @@ def test_ties_are_paired_and_neither_controls_nor_constants_are_best(tmp_path):
     add_run(tmp_path, "odvae", 0 * Y)
     add_run(tmp_path, "erm", Y)
     column = column_in(tmp_path)
-    assert column.best("acc") == {"fades", "gvae"}
-    assert column.best("dp").isdisjoint({"odvae", "erm"})
+    assert column.best["acc"] == {"fades", "gvae"}
+    assert column.best["dp"].isdisjoint({"odvae", "erm"})
     assert "! ODVAE: collapsed (1 of 1 runs)" in Report.read(tmp_path).markdown()
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from fairbench.errors import FairbenchError
 from fairbench.experiments import tables
@@ -52,6 +51,8 @@ def run_all(
     jobs: Sequence[Job], out: Path, split: str, options: Namespace, root: Path | None = None
 ) -> list[str]:
     """Run them under a progress bar, with a line for each. Returns the lines of those that failed."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
     if options.wandb:
         jobs = [job.plus("--wandb=true") for job in jobs]
     rows = run_batch(jobs, out, split, resources_of(options), root)
@@ -86,7 +87,6 @@ def run_all(
 
 def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = (), wandb: bool = False) -> int:
     """Print the folder's tables, and write its report. Returns the exit status."""
-    from fairbench.experiments.tracking import log_table
     from fairbench.report.build import PAGE, Report
     from fairbench.report.layout import terminal
 
@@ -107,6 +107,8 @@ def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()
     ):
         screen.print(str(line), soft_wrap=True)
     if wandb:
+        from fairbench.experiments.tracking import log_table
+
         log_table(built.name, folder, sections)
     if failures:
         print(f"fairbench: {len(failures)} run(s) failed:", *failures, sep="\n  ", file=sys.stderr)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import jinja2
 import pandas as pd
 
 from fairbench.records import FIGURES
@@ -107,6 +106,8 @@ def run_figures(column: Column, folder: Path) -> dict[str, list[Picture]]:
 
 
 def html(name: str, verdict: list[str], guide: list[str], sections: list[Section]) -> str:
+    import jinja2
+
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
     return template.render(name=name, verdict=verdict, guide=guide, sections=sections)

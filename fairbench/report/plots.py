@@ -34,11 +34,12 @@ CONTROL_MARKERS = "sv^DP*X"
 @contextmanager
 def style() -> Iterator[None]:
     import matplotlib as mpl  # Only now, so that a report's tables do not wait for it.
+    from matplotlib.rcsetup import cycler
 
     settings: Any = {
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "legend.frameon": False,
         "font.size": 9,
         "text.parse_math": False,

@@ -23,11 +23,6 @@ class Saver(ModelCheckpoint):
         super().__init__(folder, Path(CHECKPOINT).stem, enable_version_counter=False)
         self.saved_at = 0
 
-    @property
-    def state_key(self) -> str:
-        """Under any other name, Lightning warns in `test` that this callback is missing."""
-        return super().state_key.replace("Saver", "ModelCheckpoint")
-
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         step, steps = trainer.global_step, trainer.estimated_stepping_batches
         if trainer.should_stop or step >= min(steps, self.saved_at + min(MOST_STEPS_LOST, steps // 8)):

@@ -40,6 +40,7 @@ EXPECTED_WARNINGS = (
     "Checkpoint directory .* exists and is not empty",
     "`LightningModule.configure_optimizers` returned `None`",
     "The dirpath has changed",
+    "Be aware that when using `ckpt_path`",  # `test` saves nothing, and so has no checkpoint callback.
     "The `srun` command is available",
     "LightningCLI's args parameter is intended",
     "`torch.jit.script` is deprecated",  # In concept-erasure.

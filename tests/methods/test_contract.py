@@ -151,3 +151,12 @@ def test_the_losses_compile_as_one_graph(kind):
         torch.manual_seed(0)
         terms.append(losses(batch))
     torch.testing.assert_close(*terms)
+
+
+@pytest.mark.parametrize("kind", TRAINED)
+def test_it_trains_under_bfloat16(kind):
+    data = Planted(400)
+    method = kind(data=data.description)
+    quiet_trainer(max_steps=4, precision="bf16-mixed").fit(method, datamodule=data)
+    assert all(parameter.isfinite().all() for parameter in method.parameters())
+    assert torch.tensor(list(method.history[-1].values())).isfinite().all()

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fairbench import methods
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.cells import as_cells
-from fairbench.data.columns import typed
+from fairbench.data.columns import as_trained, typed
 from fairbench.data.labels import require_few
 from fairbench.data.split import TEST, TRAIN, VAL, Split, partition
 from fairbench.data.table import TableEncoding
@@ -143,10 +143,7 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         if absent := [name for name in self.kinds_ if name not in cells]:
             raise ValueError(f"X lacks the columns {', '.join(absent)}.")
         inputs = {
-            name: notation.strict_numbers(as_cells(cells[name]), "Correct it.")
-            if kind == "numbers"
-            else typed(as_cells(cells[name]), notation, kind)[1]
-            for name, kind in self.kinds_.items()
+            name: as_trained(as_cells(cells[name]), notation, kind) for name, kind in self.kinds_.items()
         }
         return self.module_.encode(Split.unlabelled(self.encoding_(pd.DataFrame(inputs))), self.seed_).numpy()
 

@@ -24,15 +24,15 @@ def begin(options: Namespace, only_numbers: bool = False) -> tuple[Comparison, A
     """Read the file, and say how it was read."""
     given = {field.name: getattr(options, field.name) for field in fields(Request) if field.name in options}
     request = Request(**given, only_numbers=only_numbers)
-    task = read_task(request)
-    account = account_of(request, task, profile_of(options), options.goal, options.tolerance)
+    task, profile = read_task(request), profile_of(options)
+    account = account_of(request, task, profile, options.goal, options.tolerance)
     out = options.out or Path("runs") / options.command / f"{request.name}-{task.fingerprint[:6]}"
     screen = console()
     screen.print(terminal(account.table(), screen.width))
     if task.inputs.size > CELLS_A_WORKER and options.slurm is None:
         options.jobs = options.jobs or 1
     comparison = Comparison(
-        request, task.images, len(task.labels), profile_of(options), options.seeds, fit_flags(options)
+        request, task.images, len(task.labels), profile, options.seeds, fit_flags(options)
     )
     return comparison, account, out
 

@@ -46,6 +46,13 @@ def typed(cells: pd.Series, notation: Notation, kind: str | None = None) -> tupl
     return kind, notation.days(cells) if kind == "dates" else notation.categories(cells)
 
 
+def as_trained(cells: pd.Series, notation: Notation, kind: str, lenient: bool = False) -> pd.Series:
+    """New cells of a column that an encoder was trained on as `kind`."""
+    if kind == "numbers" and not lenient:
+        return notation.strict_numbers(cells, "Correct it, or empty the cell.")
+    return typed(cells, notation, kind)[1]
+
+
 def is_identifier(name: str, kind: str, present: pd.Series, distinct: int) -> bool:
     if distinct <= MANY_NUMBERS or kind == "dates":
         return False

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fairbench.data.cells import Cells, FileOptions, category_key, find_column, read_cells
-from fairbench.data.columns import holds_image_paths, typed
+from fairbench.data.columns import as_trained, holds_image_paths
 from fairbench.data.labels import resolve
 from fairbench.data.layouts import images_in
 from fairbench.data.task import image_paths
@@ -60,11 +60,7 @@ def table_rows(
     notation = Notation.of(cells, decimal, state.get("missing"))
     inputs, notes = {}, []
     for name, kind in kinds.items():
-        column = cells.frame[name]
-        if kind == "numbers" and name not in state.get("lenient", ()):
-            inputs[name] = notation.strict_numbers(column, "Correct it, or empty the cell.")
-        else:
-            _, inputs[name] = typed(column, notation, kind)
+        inputs[name] = as_trained(cells.frame[name], notation, kind, name in state.get("lenient", ()))
         if kind == "categories":
             known = set(map(category_key, state["categories"][name]))
             counts = inputs[name].value_counts()

@@ -1,58 +1,78 @@
 """Makes the results under `runs/` the documented ones: `python -m benchmarks.publish`.
 
-It copies each table's records to `benchmarks/results/`, and rewrites the tables between the
+It copies each folder's records to `benchmarks/results/`, and rewrites the tables between the
 `<!-- NAME -->` marks of the README and of the docs. Intervals are computed here, while the runs'
-predictions are at hand, since those are too large to commit.
+predictions are at hand, since those are too large to commit. Marks that rest on no folder of `runs/` stay.
 """
 
 import re
 import shutil
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from fairbench.report import layout, plots
+import pandas as pd
+
+from benchmarks import ablation, targets
+from fairbench.report import layout, plots, tables
 from fairbench.report.build import Report
 from fairbench.report.published import NULL_SAMPLING
-from fairbench.report.results import RESULTS, TRIALS
+from fairbench.report.results import RESULTS, TRIALS, read_results
 
 ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "benchmarks" / "results"
-PAGES = {"table1": "results.md", "table2": "results.md", NULL_SAMPLING: "null-sampling.md"}
+FOLDERS = ("table1", "table2", NULL_SAMPLING, "transfer", "ablation", "figure5")
+README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
 
 
-def splice(page: Path, name: str, text: str) -> None:
-    marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    page.write_text(marked.sub(lambda match: match[1] + text + match[2], page.read_text("utf-8")), "utf-8")
+def markdown(shown: Iterable[layout.Table | None]) -> str:
+    return "\n".join(layout.markdown(table, level=3) for table in shown if table)
 
 
-def headline(report: Report) -> str:
-    return layout.markdown(replace(report.tables[0], notes=[]), level=3)
+def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
+    """The page, the mark and the text of each passage that this folder's records give."""
+    if folder.name == "ablation":
+        yield PLUS_PAGE, "ablation", markdown(ablation.tables(read_results(folder)))
+        return
+    report = Report.read(folder)
+    transfers = markdown(map(tables.transfer, report.columns))
+    if folder.name == "table1":
+        yield README, "table1", markdown([replace(report.tables[0], notes=[])])
+        yield RESULTS_PAGE, "guide", "\n\n".join(report.guide) + "\n"
+        yield RESULTS_PAGE, "table1", markdown(part.table for part in report.parts if part.column)
+        yield PLUS_PAGE, "image-transfer", transfers
+    elif folder.name == "transfer":
+        yield PLUS_PAGE, "transfer", transfers
+    elif folder.name == NULL_SAMPLING:
+        yield "docs/null-sampling.md", "guide", report.guide[0] + "\n"
+        yield "docs/null-sampling.md", NULL_SAMPLING, markdown(report.tables)
+    else:
+        yield RESULTS_PAGE, folder.name, markdown(report.tables)
+    if folder.name in ("table1", "table2"):
+        both = pd.concat([read_results(RECORDS / name) for name in ("table1", "table2")])
+        yield PLUS_PAGE, "targets", markdown([targets.table(both)])
 
 
-def details(report: Report) -> str:
-    """Table 1's overview is the README's."""
-    return "\n".join(layout.markdown(table, level=3) for table in report.tables[report.name == "table1" :])
+def marked(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
 def publish(folder: Path) -> None:
-    report = Report.read(folder)
-    (RECORDS / report.name).mkdir(parents=True, exist_ok=True)
+    (RECORDS / folder.name).mkdir(parents=True, exist_ok=True)
     for name in (RESULTS, TRIALS):
-        shutil.copy(folder / name, RECORDS / report.name)
-    splice(ROOT / "docs" / PAGES[report.name], report.name, details(report))
-    if report.name == NULL_SAMPLING:
-        splice(ROOT / "docs" / PAGES[report.name], "guide", report.guide[0] + "\n")
-    if report.name == "table1":
-        splice(ROOT / "README.md", report.name, headline(report))
-        splice(ROOT / "docs" / "results.md", "guide", "\n\n".join(report.guide) + "\n")
-        adult = next(column for column in report.columns if column.dataset == "adult")
+        if (folder / name).exists():
+            shutil.copy(folder / name, RECORDS / folder.name)
+    for page, mark, text in passages(folder):
+        before, after = marked(mark).split((ROOT / page).read_text("utf-8"))
+        (ROOT / page).write_text(before + text + after, "utf-8")
+    if folder.name == "table1":
+        adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")
         with plots.style():
-            (ROOT / "docs" / "pictures" / "adult.png").write_bytes(
-                plots.render(plots.trade_off(adult, "eod"))
-            )
+            picture = plots.render(plots.trade_off(adult, "eod"))
+        (ROOT / "docs" / "pictures" / "adult.png").write_bytes(picture)
 
 
 if __name__ == "__main__":
-    for table in PAGES:
+    for table in FOLDERS:
         if (ROOT / "runs" / table / RESULTS).exists():
             publish(ROOT / "runs" / table)

@@ -40,8 +40,9 @@ def rescore(sweep: Path) -> list[dict[str, Any]]:
 @plots.style()
 def draw(table: pd.DataFrame) -> bytes:
     figure = plots.canvas(11, 6)
-    grid = figure.subplots(len(HEADLINE), len(METHODS), sharex="col", sharey="row")
-    for column, (method, title) in zip(grid.T, METHODS.items(), strict=True):
+    methods = {name: title for name, title in METHODS.items() if name in set(table["method"])}
+    grid = figure.subplots(len(HEADLINE), len(methods), sharex="col", sharey="row")
+    for column, (method, title) in zip(grid.T, methods.items(), strict=True):
         rows = table[table["method"] == method].sort_values(["release", "weight"])
         for axes, metric in zip(column, HEADLINE, strict=True):
             for release, line in rows.groupby("release"):

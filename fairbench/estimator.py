@@ -18,6 +18,7 @@ from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.cells import as_cells
 from fairbench.data.columns import as_trained, typed
 from fairbench.data.labels import require_few
+from fairbench.data.loader import seed_for
 from fairbench.data.split import TEST, TRAIN, VAL, Split, partition
 from fairbench.data.table import TableEncoding
 from fairbench.data.values import Notation
@@ -145,7 +146,8 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         inputs = {
             name: as_trained(as_cells(cells[name]), notation, kind) for name, kind in self.kinds_.items()
         }
-        return self.module_.encode(Split.unlabelled(self.encoding_(pd.DataFrame(inputs))), self.seed_).numpy()
+        x = self.encoding_(pd.DataFrame(inputs))
+        return self.module_.encode(Split.unlabelled(x), seed_for(x, self.seed_)).numpy()
 
     def evaluate(self, X: Any, y: Any, sensitive_features: Any) -> dict[str, Any]:
         """The benchmark's metrics for rows that `fit` has not seen. A fifth of them is scored."""

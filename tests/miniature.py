@@ -6,7 +6,8 @@ import struct
 import numpy as np
 from PIL import Image
 
-ATTRIBUTES = [*(f"Attribute_{index}" for index in range(37)), "Male", "Smiling", "Young"]
+ATTRIBUTES = [*(f"Attribute_{index}" for index in range(35)), "Black_Hair", "Mouth_Slightly_Open"]
+ATTRIBUTES += ["Male", "Smiling", "Young"]
 
 
 def save_picture(path, y, s, seed, size=(40, 40)):

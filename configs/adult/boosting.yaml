@@ -1,4 +1,6 @@
 data:
   class_path: fairbench.data.Adult
+  init_args:
+    batch_size: 512
 model:
   class_path: fairbench.methods.Boosting

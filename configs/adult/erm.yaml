@@ -1,6 +1,10 @@
 data:
   class_path: fairbench.data.Adult
+  init_args:
+    batch_size: 512
 model:
   class_path: fairbench.methods.ERM
   init_args:
-    lr: 0.0003
+    bins: 32
+    lr: 0.003
+    weight_decay: 3

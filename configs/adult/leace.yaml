@@ -1,6 +1,9 @@
 data:
   class_path: fairbench.data.Adult
+  init_args:
+    batch_size: 512
 model:
   class_path: fairbench.methods.LEACE
   init_args:
+    bins: 32
     lr: 0.0003

@@ -7,12 +7,15 @@ data:
 model:
   class_path: fairbench.methods.FADES
   init_args:
-    backbone: conv
+    backbone: pooled
     latents: 128
-    lr: 0.002
+    lr: 0.003
+    kernel_lr: 0.02
+    weight_decay: 0.1
+    beta2: 0.99
     code_size: 16
     head_hidden: 64
-    label_weight: 1000
+    label_weight: 10000
     cmi_weight: 0
     tc_weight: 0
     beta: 0.5

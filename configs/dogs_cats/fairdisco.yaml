@@ -6,9 +6,12 @@ data:
 model:
   class_path: fairbench.methods.FairDisCo
   init_args:
-    backbone: conv
+    backbone: pooled
     latents: 10
-    lr: 0.002
+    lr: 0.003
+    kernel_lr: 0.02
+    weight_decay: 0.1
+    beta2: 0.99
     dependence_weight: 32
 trainer:
   max_epochs: -1

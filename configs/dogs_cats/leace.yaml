@@ -6,9 +6,12 @@ data:
 model:
   class_path: fairbench.methods.LEACE
   init_args:
-    backbone: conv
+    backbone: pooled
     latents: 128
-    lr: 0.002
+    lr: 0.003
+    kernel_lr: 0.02
+    weight_decay: 0.1
+    beta2: 0.99
 trainer:
   max_epochs: -1
   max_steps: 2400

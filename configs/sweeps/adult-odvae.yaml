@@ -3,6 +3,6 @@ method: grid
 metric: {name: val/score, goal: maximize}
 command: [fairbench, fit, --config=configs/adult/odvae.yaml, --score_test=false, "${args}"]
 parameters:
-  model.entropy_weight: {values: [0, 0.5, 3, 30, 1000]}
-  model.prior_weight: {values: [0.01, 0.1]}
+  model.entropy_weight: {values: [0, 3, 30, 1000]}
+  model.weight_decay: {values: [0, 1]}
   seed_everything: {values: [0, 1, 2]}

@@ -2,12 +2,18 @@ data:
   class_path: fairbench.data.UTKFace
   init_args:
     batch_size: 64
+    shift: 0.03
+    transfer:
+    - race
 model:
   class_path: fairbench.methods.FFVAE
   init_args:
-    backbone: conv
+    backbone: pooled
     latents: 128
-    lr: 0.002
+    lr: 0.003
+    kernel_lr: 0.02
+    weight_decay: 0.1
+    beta2: 0.99
     adversary_lr: 0.005
     head_hidden: 256
     sensitive_weight: 1000

@@ -2,17 +2,23 @@ data:
   class_path: fairbench.data.UTKFace
   init_args:
     batch_size: 64
+    shift: 0.03
+    transfer:
+    - race
 model:
   class_path: fairbench.methods.GVAE
   init_args:
-    backbone: conv
+    backbone: pooled
     latents: 128
-    lr: 0.002
+    lr: 0.003
+    kernel_lr: 0.02
+    weight_decay: 0.1
+    beta2: 0.99
     adversary_lr: 0.005
     code_size: 16
     head_hidden: 64
-    label_weight: 1000
-    inhibition_weight: 1000
+    label_weight: 10000
+    inhibition_weight: 3000
 trainer:
   max_epochs: -1
   max_steps: 2400

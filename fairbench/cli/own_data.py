@@ -32,7 +32,7 @@ def begin(options: Namespace, only_numbers: bool = False) -> tuple[Comparison, A
     if task.inputs.size > CELLS_A_WORKER and options.slurm is None:
         options.jobs = options.jobs or 1
     comparison = Comparison(
-        request, task.images, len(task.labels), profile, options.seeds, fit_flags(options)
+        request, task.images, len(task.labels), profile, options.seeds, options.goal, fit_flags(options)
     )
     return comparison, account, out
 

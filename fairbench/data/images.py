@@ -67,7 +67,7 @@ class ImageDataModule(FairDataModule):
         self.image_size = image_size
         self.root = root
         self.split_seed = split_seed
-        self.transfer = transfer or []
+        self.transfer = [name for name in transfer or [] if name not in (target, sensitive)]
         self.shift = round(shift * image_size)
 
     def listing(self, located: Located) -> Listing:

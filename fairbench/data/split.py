@@ -57,6 +57,10 @@ class Split:
     def subset(self, index: np.ndarray | slice) -> "Split":
         return Split(self.store, self.rows[index], self.y[index], self.s[index])
 
+    def counts(self, classes: int, groups: int) -> Tensor:
+        """The number of rows in each (class, group)."""
+        return torch.bincount(self.y * groups + self.s, minlength=classes * groups).view(classes, groups)
+
     def to(self, device: torch.device) -> "Split":
         """A copy of its own rows alone."""
         x, y, s = (tensor.to(device) for tensor in self.stored(slice(None)))

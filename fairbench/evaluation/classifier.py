@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from fairbench.data.split import as_input
@@ -48,7 +48,7 @@ def fit_mlp(
         held, kept = torch.randperm(len(z)).tensor_split([max(1, len(z) // 10)])
         batch_size = min(512, max(16, len(kept) // 32))
 
-        def loss(rows: torch.Tensor) -> torch.Tensor:
+        def loss(rows: Tensor) -> Tensor:
             errors = cross_entropy(network(inputs[rows]), targets[rows], reduction="none")
             return (errors * row_weights[rows]).mean()
 
@@ -66,6 +66,19 @@ def fit_mlp(
     return lambda codes: best_network(torch.from_numpy(codes)).softmax(1).detach().numpy()
 
 
+def one_cycle(
+    network: nn.Module, batches: list[Tensor], loss: Callable[[Tensor], Tensor], lr: float, warm_up: float
+) -> None:
+    """A step on each batch of row numbers, while the learning rate rises to `lr` and falls."""
+    optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, lr, len(batches), pct_start=warm_up)
+    for rows in batches:
+        optimizer.zero_grad()
+        loss(rows).backward()
+        optimizer.step()
+        schedule.step()
+
+
 def fit_cnn(images: np.ndarray, labels: np.ndarray, *, classes: int, seed: int) -> Classifier:
     """Train on uint8 (rows, H, W, channels) for one cycle of the learning rate, of 3 to 20 epochs."""
     inputs, targets = torch.from_numpy(images), torch.from_numpy(labels)
@@ -81,13 +94,13 @@ def fit_cnn(images: np.ndarray, labels: np.ndarray, *, classes: int, seed: int) 
         )
         parts = math.ceil(len(inputs) / IMAGE_BATCH)
         batches = [rows for _ in range(epochs) for rows in torch.randperm(len(inputs)).tensor_split(parts)]
-        optimizer = torch.optim.AdamW(network.parameters(), fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, len(batches), pct_start=0.15)
-        for rows in batches:
-            optimizer.zero_grad()
-            cross_entropy(network(as_input(inputs[rows])), targets[rows]).backward()
-            optimizer.step()
-            schedule.step()
+        one_cycle(
+            network,
+            batches,
+            lambda rows: cross_entropy(network(as_input(inputs[rows])), targets[rows]),
+            3e-3,
+            0.15,
+        )
     network.eval().requires_grad_(False)
 
     def classify(new: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from fairbench.data.cmnist import ColoredMNIST
 from fairbench.data.sources import cache_folder
 from fairbench.data.split import Split
+from fairbench.evaluation.classifier import one_cycle
 from fairbench.files import replacing
 from fairbench.methods import Autoencoder
 from fairbench.nn.convolutional import convolution
@@ -38,17 +39,15 @@ class Oracles(nn.Module):
         return self.digit(x), self.color(x)
 
     def fit(self, rows: Split) -> None:
+        def loss(index: Tensor) -> Tensor:
+            x, y, s = rows.batch(index)
+            digit, color = self(x)
+            return cross_entropy(digit, y) + cross_entropy(color, s)
+
         batches = [index for _ in range(EPOCHS) for index in torch.randperm(len(rows)).split(BATCH_SIZE)]
-        optimizer = torch.optim.AdamW(self.parameters(), fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-2, len(batches), pct_start=0.1)
-        for index in batches:
-            if len(index) > 1:  # BatchNorm needs two rows.
-                x, y, s = rows.batch(index)
-                digit, color = self(x)
-                optimizer.zero_grad()
-                (cross_entropy(digit, y) + cross_entropy(color, s)).backward()
-                optimizer.step()
-                schedule.step()
+        one_cycle(
+            self, [index for index in batches if len(index) > 1], loss, 1e-2, 0.1
+        )  # BatchNorm needs two.
 
 
 def oracles_of(data: ColoredMNIST) -> Oracles:

@@ -71,6 +71,7 @@ class Comparison:
     """The number of rows."""
     profile: str
     seeds: int
+    goal: str = "eod"
     extra: Sequence[str] = ()
     """Further arguments for the `fit` of each run."""
 
@@ -89,6 +90,7 @@ class Comparison:
     def job(self, table: str, name: str, config: dict[str, Any], seed: int, **labels: str) -> Job:
         """The config's networks, on these data and for a number of steps that suits their size."""
         data = config.get("data", {}).get("init_args", {})
+        data = {key: value for key, value in data.items() if key in ("batch_size", "image_size")}
         rows = TRAINING_SHARE * self.size
         batch_size, steps = training_length(rows)
         if self.images:
@@ -121,6 +123,8 @@ class Comparison:
             config = configs.for_class(method, like, self.profile)
         else:
             config = configs.read(configs.shipped(like, method, self.profile))
+        if method == "fades-plus" and self.goal != "eod":
+            setting = setting | {"parity": True}
         if setting:
             config["model"].setdefault("init_args", {}).update(setting)
         return [
@@ -142,7 +146,7 @@ class Comparison:
         if (out / SEARCH / RESULTS).exists():
             runs = read_results(out / SEARCH)
             trials = pd.concat(
-                choose(own, FAIR_RULE, "minimize", account.gap(runs), account.tolerance)
+                choose(own, FAIR_RULE, "minimize", account.gap(runs), account.tolerance, len(account.classes))
                 for _, own in runs.groupby("method", sort=False)
             )
             write_csv(trials, out / TRIALS)

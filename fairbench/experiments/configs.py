@@ -11,7 +11,7 @@ from fairbench.report.published import NULL_SAMPLING
 PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package, a checkout beside it.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
-SHARED = ("backbone", "hidden", "latents", "lr", "weight_decay", "beta2")
+SHARED = ("backbone", "hidden", "bins", "latents", "lr", "kernel_lr", "weight_decay", "beta2")
 
 
 def find(name: str | Path) -> Path:

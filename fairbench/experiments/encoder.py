@@ -17,7 +17,7 @@ from fairbench import methods, records
 from fairbench.data import MODULES
 from fairbench.data.cells import FileOptions
 from fairbench.data.decoding import decode
-from fairbench.data.loader import derive_seed
+from fairbench.data.loader import seed_for
 from fairbench.data.new_rows import NewRows, image_rows, table_rows
 from fairbench.data.split import Split
 from fairbench.data.table import TableEncoding
@@ -106,7 +106,7 @@ class Encoder:
         else:
             store = TableEncoding.from_state(self.state)(rows.inputs)
         self.method.to("cuda" if torch.cuda.is_available() else "cpu")
-        z = self.method.encode(Split.unlabelled(store), derive_seed(self.seed, 3, 2)).flatten(1).numpy()
+        z = self.method.encode(Split.unlabelled(store), seed_for(store, self.seed)).flatten(1).numpy()
         return pd.DataFrame(z, rows.inputs.index[usable]).add_prefix("z_").reindex(rows.inputs.index)
 
     @property

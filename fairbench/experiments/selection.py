@@ -3,6 +3,7 @@
 import pandas as pd
 
 from fairbench.report.results import HEADLINE, RECOVERY
+from fairbench.report.verdict import keeps_signal
 
 FAIR_RULE = "val/score"
 """A sweep with this metric is decided by the protocol's rule. Any other metric is simply optimised."""
@@ -29,14 +30,23 @@ def summarise(runs: pd.DataFrame, metric: str, gap: str) -> pd.DataFrame:
 
 
 def choose(
-    runs: pd.DataFrame, objective: str, goal: str, gap: str = "eod", tolerance: float = TOLERANCE
+    runs: pd.DataFrame,
+    objective: str,
+    goal: str,
+    gap: str = "eod",
+    tolerance: float = TOLERANCE,
+    classes: int | None = None,
 ) -> pd.DataFrame:
     """The trials, with `chosen` true for the winner if there is one.
 
-    The protocol's rule takes the lowest EOD among the settings within one point of the best accuracy.
+    The protocol's rule takes the lowest EOD among the settings within one point of the best accuracy. Given
+    the number of `classes`, a setting must also keep most of the best balanced accuracy, as a pick must.
     """
     metric = objective.removeprefix("val/")
     trials = summarise(runs, metric, gap)
+    if classes and "balanced_acc" in runs:
+        balanced = trials["trial"].map(runs.groupby("trial")["balanced_acc"].mean())
+        trials["eligible"] &= keeps_signal(balanced, classes)
     eligible = trials[trials["eligible"]]
     if objective == FAIR_RULE:
         cost = eligible.loc[eligible["acc"] >= eligible["acc"].max() - tolerance, gap]

@@ -5,6 +5,7 @@ from fairbench.methods.base import Method
 from fairbench.methods.cvae import CVAE
 from fairbench.methods.erm import ERM, LEACE, Reweighting
 from fairbench.methods.fades import FADES
+from fairbench.methods.fades_plus import FADESPlus
 from fairbench.methods.fairdisco import FairDisCo
 from fairbench.methods.fairfactorvae import FairFactorVAE
 from fairbench.methods.ffvae import FFVAE
@@ -36,6 +37,7 @@ __all__ = [
     "VFAE",
     "Autoencoder",
     "Boosting",
+    "FADESPlus",
     "FairDisCo",
     "FairFactorVAE",
     "FairLearn",

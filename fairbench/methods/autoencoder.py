@@ -36,15 +36,10 @@ class Autoencoder(Method):
         super().__init__(**shared)
         self.squared_share = squared_share
 
-    def setup(self, stage: str) -> None:
-        if stage == "fit" and self.backbone.images and self.is_new:
-            rows = self.dataset.training_rows(self.trains_on_y)
-            self.start_at(rows.batch(slice(None, None, 1 + len(rows) // 512)).x)
-
     def start_at(self, x: Tensor) -> None:
-        """Set the initial weights that depend on the data, from some training images."""
-        assert isinstance(self.decoder, ImageDecoder)
-        self.decoder.start_at(x.mean(0))
+        super().start_at(x)
+        if isinstance(self.decoder, ImageDecoder):
+            self.decoder.start_at(x.mean(0))
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()

@@ -6,17 +6,19 @@ from typing import Any, ClassVar, Literal
 import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
 from fairbench.data.base import FairDataModule
 from fairbench.data.loader import derive_seed
 from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
+from fairbench.methods.optimizer import Optimizer
 from fairbench.methods.schedule import Schedule, Stage
 from fairbench.nn.backbones import Backbone, BackboneName
+from fairbench.nn.bins import Bins
 from fairbench.nn.gaussian import Gaussian
-from fairbench.nn.heads import Adversary
+from fairbench.nn.heads import Opponent
 
 Release = Literal["mean", "sample", "preimage"]
 
@@ -30,10 +32,12 @@ class Method(LightningModule):
         data: The data module's description. The command line links it.
         backbone: The kind of encoder and decoder.
         hidden: An MLP's hidden widths (128-64 for tables, 256-256 for images), or `conv`'s channels.
+        bins: For a table, the pieces of each numeric column's piecewise-linear encoding. 0 is none.
         latents: The size of the whole latent space.
         lr: Adam's peak learning rate.
         adversary_lr: The peak learning rate of adversaries and discriminators, if it is not `lr`.
-        weight_decay: Decoupled weight decay.
+        kernel_lr: If given, batch-normalised convolutions learn by Muon at this peak rate, not by Adam.
+        weight_decay: Decoupled weight decay, of all but the adversaries.
         beta2: The decay of Adam's second moment.
         release: What the probe and the attackers get: the posterior's mean, a sample of it, or the
             `preimage`, which is the mean decoded with zeros for every other code.
@@ -55,9 +59,11 @@ class Method(LightningModule):
         data: dict[str, Any],
         backbone: BackboneName = "mlp",
         hidden: Sequence[int] | None = None,
+        bins: int = 0,
         latents: int = 32,
         lr: float = 3e-3,
         adversary_lr: float | None = None,
+        kernel_lr: float | None = None,
         weight_decay: float = 0.0,
         beta2: float = 0.999,
         release: Release = "mean",
@@ -68,12 +74,13 @@ class Method(LightningModule):
             raise FairbenchError(f"latents and lr must be above 0, and are {latents} and {lr}.")
         if release == "preimage" and not self.decodes:
             raise FairbenchError(f"{type(self).__name__} has no decoder, and so no preimage to release.")
-        self.backbone = Backbone(backbone, hidden, data)
+        self.backbone = Backbone(backbone, hidden, data, bins)
         self.classes: int = data["classes"]
         self.groups: int = data["groups"]
         self.latents = latents
         self.lr = lr
         self.adversary_lr = lr if adversary_lr is None else adversary_lr
+        self.kernel_lr = kernel_lr
         self.weight_decay = weight_decay
         self.beta2 = beta2
         self.release = release
@@ -101,6 +108,12 @@ class Method(LightningModule):
 
     def finish(self, train: Split) -> None:
         """Fit anything closed-form, into buffers, after the last step and before the last save."""
+
+    def start_at(self, x: Tensor) -> None:
+        """Set the initial weights that depend on the data, from some training rows."""
+        for module in self.modules():
+            if isinstance(module, Bins):
+                module.start_at(x)
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor | None:
         """Weights for the probe's training rows, for a method that works by weighting them."""
@@ -155,18 +168,33 @@ class Method(LightningModule):
         """The share of training that is over."""
         return self.global_step / self.trainer.estimated_stepping_batches
 
-    def configure_optimizers(self) -> OptimizerLRScheduler:
-        opposed = [
-            p for module in self.modules() if isinstance(module, Adversary) for p in module.parameters()
+    def setup(self, stage: str) -> None:
+        if stage == "fit" and self.is_new:
+            rows = self.dataset.training_rows(self.trains_on_y)
+            most = 512 if self.backbone.images else 2**15
+            self.start_at(rows.batch(slice(None, None, 1 + len(rows) // most)).x)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        parts = list(self.modules())
+        opposed = [p for part in parts if isinstance(part, Opponent) for p in part.parameters()]
+        # A convolution without a bias is batch-normalised, so the size of its steps is all that matters.
+        normalised = [part.weight for part in parts if isinstance(part, nn.Conv2d) and part.bias is None]
+        kernels = normalised if self.kernel_lr else []
+        taken = {*opposed, *kernels}
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in self.parameters() if p not in taken]},
+            {"params": opposed, "lr": self.adversary_lr, "weight_decay": 0.0},
+            {"params": kernels, "lr": self.kernel_lr, "orthogonal": True},
         ]
-        taken = set(opposed)
-        groups: list[dict[str, Any]] = [{"params": [p for p in self.parameters() if p not in taken]}]
-        if opposed:
-            groups.append({"params": opposed, "lr": self.adversary_lr})
+        return [group for group in groups if group["params"]]
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
         # Under float16 a fused optimiser unscales the gradients itself, too late for clipping.
         fused = self.trainer.precision != "16-mixed"
         betas = (0.9, self.beta2)
-        optimizer = torch.optim.AdamW(groups, self.lr, betas, weight_decay=self.weight_decay, fused=fused)
+        optimizer = Optimizer(
+            self.parameter_groups(), self.lr, betas, weight_decay=self.weight_decay, fused=fused
+        )
         self._schedule = Schedule(self.stages, self.trainer.estimated_stepping_batches)
         # A lambda, since the scheduler would put a callable object's attributes in the checkpoint.
         rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self._schedule.factor(step))

@@ -45,8 +45,7 @@ class Reweighting(ERM):
 
     def on_train_start(self) -> None:
         train = self.dataset.splits.train
-        counts = torch.bincount(train.y * self.groups + train.s, minlength=self.weights.numel())
-        joint = counts.view_as(self.weights) / len(train)
+        joint = train.counts(self.classes, self.groups) / len(train)
         if (joint > 0).sum(0).max() == 1:
             raise UnfitError("s decides y in the training rows, so the rows that need weight do not exist.")
         self.weights.copy_(torch.where(joint > 0, joint.sum(1, keepdim=True) * joint.sum(0) / joint, 0))

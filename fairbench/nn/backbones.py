@@ -8,52 +8,66 @@ from torch import nn
 
 from fairbench.errors import FairbenchError
 from fairbench.nn import convolutional
+from fairbench.nn.bins import MOST_INPUTS, Bins
 from fairbench.nn.decoders import ImageDecoder, TableDecoder
 from fairbench.nn.heads import mlp
 
-BackboneName = Literal["mlp", "conv", "resnet18"]
+BackboneName = Literal["mlp", "conv", "pooled", "resnet18"]
+
+CHANNELS = {"conv": (16, 32, 64, 128), "pooled": (16, 48, 96)}
+IMAGE_WIDTHS, TABLE_WIDTHS = (256, 256), (128, 64)
 
 
 class Backbone:
-    """Builds networks. `hidden` is an MLP's widths or the small convolutional encoder's channels."""
+    """Builds networks. `hidden` is an MLP's widths or a small convolutional encoder's channels."""
 
-    def __init__(self, name: BackboneName, hidden: Sequence[int] | None, data: dict[str, Any]) -> None:
+    def __init__(
+        self, name: BackboneName, hidden: Sequence[int] | None, data: dict[str, Any], bins: int = 0
+    ) -> None:
         self.name = name
         self.data = data
         self.images = "shape" in data
-        self.hidden = hidden or (
-            (16, 32, 64, 128) if name == "conv" else (256, 256) if self.images else (128, 64)
-        )
+        self.hidden = hidden or CHANNELS.get(name, IMAGE_WIDTHS if self.images else TABLE_WIDTHS)
         self.inputs = math.prod(data["shape"]) if self.images else data["numeric"] + sum(data["categories"])
         self.norm = nn.BatchNorm1d if self.images else None
         if min(self.hidden) < 1:
             raise FairbenchError(f"Each hidden width must be at least 1, and these are {self.hidden}.")
+        if bins < 0 or (bins and self.images):
+            raise FairbenchError(f"bins must be 0 or more for a table, and 0 for images, not {bins}.")
+        self.bins = min(bins, MOST_INPUTS // data["numeric"]) if data.get("numeric") else 0
+        self.decodes_by_mlp = name == "mlp"
         if name != "mlp":
             if not self.images:
                 raise FairbenchError(f"The '{name}' backbone reads images. Use 'mlp' for a table.")
             self.size = data["shape"][-1]
-            step = 32 if name == "resnet18" else max(8, 2 ** len(self.hidden))
-            if self.size % step:
+            self.decodes_by_mlp = name == "pooled" and self.size < convolutional.PHOTOGRAPH
+            step = {"resnet18": 32, "conv": max(8, 2 ** len(self.hidden)), "pooled": 8}[name]
+            if self.size % step and not self.decodes_by_mlp:
                 raise FairbenchError(f"The '{name}' backbone needs a multiple of {step} px, not {self.size}.")
+            if name == "pooled" and not convolutional.pooled_side(self.hidden, self.size):
+                raise FairbenchError(f"{self.size} px is too small for {len(self.hidden)} pooled layers.")
 
     def trunk(self) -> tuple[nn.Module, int]:
         """The encoder without its last linear layer, and the width of its features."""
         if self.name == "resnet18":
             return convolutional.resnet_trunk()
-        if self.name == "conv":
-            return convolutional.small_trunk(self.hidden, self.size)
-        *layers, _ = mlp([self.inputs, *self.hidden, 1], norm=self.norm)
-        return nn.Sequential(nn.Flatten(), *layers), self.hidden[-1]
+        if self.name != "mlp":
+            build = convolutional.small_trunk if self.name == "conv" else convolutional.pooled_trunk
+            return build(self.hidden, self.size)
+        binned = self.data["numeric"] if self.bins > 1 else 0
+        *layers, _ = mlp([self.inputs + binned * (self.bins - 1), *self.hidden, 1], norm=self.norm)
+        return nn.Sequential(Bins(binned, self.bins) if binned else nn.Flatten(), *layers), self.hidden[-1]
 
     def encoder(self, outputs: int) -> nn.Module:
         trunk, width = self.trunk()
         return nn.Sequential(trunk, nn.Linear(width, outputs))
 
     def decoder(self, latents: int) -> ImageDecoder | TableDecoder:
-        if self.name != "mlp":
+        if not self.decodes_by_mlp:
             build = convolutional.resnet_decoder if self.name == "resnet18" else convolutional.small_decoder
             return ImageDecoder(build(latents, self.size), self.data["shape"])
-        layers = mlp([latents, *reversed(self.hidden), self.inputs], norm=self.norm)
+        widths = self.hidden if self.name == "mlp" else IMAGE_WIDTHS
+        layers = mlp([latents, *reversed(widths), self.inputs], norm=self.norm)
         if self.images:
             return ImageDecoder(
                 nn.Sequential(*layers, nn.Unflatten(1, self.data["shape"])), self.data["shape"]

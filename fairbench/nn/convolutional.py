@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 
 from fairbench.nn.heads import relu
+
+PHOTOGRAPH = 48
+"""The size from which `pooled` strides its first layer and has a convolutional decoder."""
 
 
 def convolution(inputs: int, outputs: int, kernel: int, stride: int, padding: int = 1) -> list[nn.Module]:
@@ -18,6 +22,41 @@ def small_trunk(channels: Sequence[int], size: int) -> tuple[nn.Module, int]:
     for inputs, outputs in pairwise(channels):
         layers += convolution(inputs, outputs, 3, 2)
     return nn.Sequential(*layers, nn.Flatten()), channels[-1] * (size // 2 ** len(channels)) ** 2
+
+
+class Residual(nn.Sequential):
+    def forward(self, h: Tensor) -> Tensor:
+        return h + super().forward(h)
+
+
+class MeansAndLayout(nn.Module):
+    """Each channel's mean, which generalises best, then the whole map, which a decoder needs.
+
+    The map is scaled down, so that a classifier leans on it only where the means fall short.
+    """
+
+    def forward(self, h: Tensor) -> Tensor:
+        return torch.cat([h.mean((2, 3)), h.flatten(1) / (h.shape[2] * h.shape[3]) ** 0.5], 1)
+
+
+def pooled_side(channels: Sequence[int], size: int) -> int:
+    return size // 2 ** (len(channels) + (size >= PHOTOGRAPH))
+
+
+def pooled_trunk(channels: Sequence[int], size: int) -> tuple[nn.Module, int]:
+    """A convolution and a max pool for each width in `channels`, then one residual convolution.
+
+    In about the same time it reads texture far better than `small_trunk`.
+    """
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise((3, *channels)):
+        kernel, stride = (4, 2) if not layers and size >= PHOTOGRAPH else (3, 1)
+        weights, *activation = convolution(inputs, outputs, kernel, stride)
+        layers += [weights, nn.MaxPool2d(2), *activation]  # Pooling first leaves a quarter to normalise.
+    last = Residual(*convolution(channels[-1], channels[-1], 3, 1))
+    return nn.Sequential(*layers, last, MeansAndLayout()), channels[-1] * (
+        1 + pooled_side(channels, size) ** 2
+    )
 
 
 def small_decoder(latents: int, size: int) -> nn.Module:

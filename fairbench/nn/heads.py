@@ -83,7 +83,11 @@ class PairHead(nn.Module):
         return torch.addmm(bias[:, None], weight, hidden.flatten(1)).unflatten(1, hidden.shape[1:]).float()
 
 
-class Adversary(nn.Sequential):
+class Opponent(nn.Module):
+    """A part with a loss of its own, set against the encoder's. It learns at `adversary_lr`."""
+
+
+class Adversary(Opponent, nn.Sequential):
     """A classifier that the encoder tries to fool. One backward pass trains both, each on its own loss."""
 
     def __init__(self, *sizes: int) -> None:

@@ -26,7 +26,8 @@ LABELS = {
     "digit_acc": "Digit recovered",
     "color_acc": "Colour recovered",
 }
-COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a4fa3"]  # After Okabe and Ito
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a4fa3", "#8c1515", "#8a8a00"]
+"""After Okabe and Ito, and one for each of `METHODS`."""
 GREY = "#666666"
 CONTROL_MARKERS = "sv^DP*X"
 

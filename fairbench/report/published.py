@@ -20,6 +20,8 @@ METHODS = {
     "fairdisco": "FairDisCo",
     "fairfactorvae": "FairFactorVAE",
     "inn": "INN",
+    "fades-plus": "fades-plus",
+    "fades-plus-parity": "fades-plus-parity",
 }
 OTHERS = {"cvae": "cVAE", "vfae": "VFAE", "lntl": "LNTL"}
 CONTROLS = ("fades-ablated", "erm", "reweighting", "leace", "boosting", "boosting-thresholded", "majority")

@@ -20,11 +20,11 @@ KEPT = 0.75
 LEAKS = ((0.55, "next to nothing of"), (0.7, "some of"), (0.9, "much of"), (1.01, "nearly all of"))
 
 
-def keeps_signal(balanced: pd.Series, account: Account) -> pd.Series:
+def keeps_signal(balanced: pd.Series, classes: int) -> pd.Series:
     """Of each method's balanced accuracy. Where one class is rare, a classifier that hardly ever predicts it
     has small gaps and loses little accuracy, and would win without this.
     """
-    above_chance = balanced.fillna(1) - 1 / len(account.classes)
+    above_chance = balanced.fillna(1) - 1 / classes
     return above_chance >= KEPT * above_chance.get(REFERENCE, above_chance.max())
 
 
@@ -38,7 +38,7 @@ def pick(results: pd.DataFrame, account: Account) -> str | None:
     eligible = (
         (accuracy > means["val_majority_acc"])
         & (accuracy >= accuracy.get(REFERENCE, accuracy.max()) - account.tolerance)
-        & keeps_signal(means["val_balanced_acc"], account)
+        & keeps_signal(means["val_balanced_acc"], len(account.classes))
         & ~means.index.isin(runs.loc[runs["val_status"] == "collapsed", "method"])
     )
     gaps = means.loc[eligible, gap].dropna()
@@ -84,7 +84,7 @@ def is_better(one: Entry, other: Entry, metric: str) -> bool:
 def against_controls(column: Column, account: Account) -> str:
     gap, useful = (
         account.gap(column.runs),
-        keeps_signal(column.runs.groupby("method")["balanced_acc"].mean(), account),
+        keeps_signal(column.runs.groupby("method")["balanced_acc"].mean(), len(account.classes)),
     )
     scored = [entry for entry in column.entries if entry.beats_majority and useful[entry.method]]
     controls = [entry for entry in scored if entry.is_control and not entry.fact("needs_s")]

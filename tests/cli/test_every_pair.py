@@ -82,7 +82,14 @@ def test_a_column_shares_its_data_backbone_and_training_cap(folder):
         assert config["data"] == fades["data"]
         if not method.startswith(("majority", "boosting")):
             assert config.get("trainer") == fades.get("trainer")
-            for key in ("backbone", "hidden", "squared_share", *["latents"] * (method != "fairdisco")):
+            for key in (
+                "backbone",
+                "hidden",
+                "bins",
+                "kernel_lr",
+                "squared_share",
+                *["latents"] * (method != "fairdisco"),
+            ):
                 assert config["model"].get("init_args", {}).get(key) == fades["model"]["init_args"].get(key)
     ablated = fades["model"]["init_args"] | {"cmi_weight": 0, "tc_weight": 0}
     assert configs["fades-ablated"]["model"]["init_args"] == ablated

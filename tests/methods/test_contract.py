@@ -7,19 +7,22 @@ from torch.nn.functional import cross_entropy
 
 from fairbench import methods
 from fairbench.data.split import Batch
-from fairbench.nn.heads import Adversary
+from fairbench.nn.heads import Opponent
 from tests.planted import Planted, quiet_trainer, train
 
 VAES = [methods.FADES, methods.GVAE, methods.FFVAE, methods.ODVAE, methods.FairDisCo, methods.FairFactorVAE]
-VAES += [methods.CVAE, methods.VFAE, methods.INN]
+VAES += [methods.CVAE, methods.VFAE, methods.INN, methods.FADESPlus]
 TRAINED = [*VAES, methods.ERM, methods.Reweighting, methods.LEACE, methods.LNTL]
-OWN_LOSSES = ("discriminator", "adversary")
+OWN_LOSSES = ("discriminator", "adversary", "prices")
 
 
 def built(kind, classes=2, groups=2, **settings):
     torch.manual_seed(0)
     data = Planted(400, classes=classes, groups=groups)
-    return kind(data=data.description, **settings), data.splits.train.batch(slice(70))
+    method = kind(data=data.description, **settings)
+    if kind is methods.FADESPlus:  # Its first decisions are all one class, with no gap to price.
+        torch.nn.init.normal_(method.prices.raw)
+    return method, data.splits.train.batch(slice(70))
 
 
 def all_losses(method, batch):
@@ -59,7 +62,7 @@ def test_a_batch_of_one_group_and_one_class_is_finite(kind):
 @pytest.mark.parametrize("kind", [*VAES, methods.LNTL])
 def test_adversaries_learn_from_their_own_losses_and_nothing_else_does(kind):
     method, batch = built(kind)
-    adversaries = {name.split(".")[0] for name, part in method.named_modules() if isinstance(part, Adversary)}
+    adversaries = {name.split(".")[0] for name, part in method.named_modules() if isinstance(part, Opponent)}
     for term, loss in all_losses(method, batch).items():
         reached = {name.split(".")[0] for name in trained_by(method, loss)}
         own = {term.replace("adversary", "adversaries") if kind is methods.INN else term}

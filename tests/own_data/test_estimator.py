@@ -69,3 +69,14 @@ def test_evaluate_gives_the_benchmarks_metrics():
     )
     assert np.sum(metrics["counts"]) == 160
     assert min(metrics["acc"], metrics["leakage"]) > 0.75
+
+
+def test_rows_encoded_singly_get_different_noise_and_the_same_call_the_same():
+    table = people(300)
+    X = table[["age", "score", "height"]]
+    encoder = FairEncoder("fades-plus", max_steps=3).fit(X, table.hired, table.sex)
+    samples = [encoder.transform(X[row : row + 1]) for row in (0, 1, 0)]
+    encoder.module_.release = "mean"
+    noise = [z - encoder.transform(X[row : row + 1]) for z, row in zip(samples, (0, 1, 0), strict=True)]
+    assert abs(noise[0] - noise[1]).max() > 0.5
+    assert (noise[0] == noise[2]).all()

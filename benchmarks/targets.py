@@ -1,0 +1,45 @@
+"""The targets that were set for fades-plus, against its records."""
+
+import pandas as pd
+
+from fairbench.report.layout import Cell, Table
+from fairbench.report.published import DATASETS, PUBLISHED
+from fairbench.report.tables import NAMES, short
+
+TARGETS = {
+    ("adult", "fades-plus"): {"acc": 0.860, "eod": 0.048},
+    ("utkface", "fades-plus"): {"acc": 0.870, "eod": 0.040},
+    ("dogs_cats", "fades-plus"): {"acc": 0.885, "eod": 0.040},
+    ("celeba", "fades-plus"): {"acc": 0.920, "eod": 0.025},
+    ("adult", "fades-plus-parity"): {"acc": 0.830, "dp": 0.02, "leakage": 0.55},
+    ("cmnist", "fades-plus"): {
+        **{"digit_acc": 0.967, "color_acc": 0.977},
+        **{"swap_digit_kept": 0.95, "swap_color_taken": 0.95},
+    },
+}
+CEILINGS = ("eod", "dp", "leakage")
+
+
+def verdict(metric: str, target: float, runs: pd.DataFrame) -> str:
+    found, floor = runs[metric].mean(), runs["noise_floor_95"].mean()
+    if found <= target if metric in CEILINGS else found >= target:
+        return "met"
+    return (
+        f"met, as inside the noise floor's {short(floor)}" if metric == "eod" and found <= floor else "missed"
+    )
+
+
+def table(results: pd.DataFrame) -> Table:
+    rows = []
+    for (dataset, method), targets in TARGETS.items():
+        runs = results[(results["dataset"] == dataset) & (results["method"] == method)]
+        paper = PUBLISHED[dataset, "fades"] if method == "fades-plus" else {}
+        for metric, target in targets.items():
+            task = DATASETS[dataset] + ", parity" * (not paper)
+            figures = [short(paper[metric]) if metric in paper else "", short(target)]
+            found = f"{runs[metric].mean():.4f}".removeprefix("0")
+            said = verdict(metric, target, runs)
+            cells = map(Cell, (task, NAMES[metric], *figures, found, str(len(runs))))
+            rows.append([*cells, Cell(said, bold=said == "missed")])
+    heading = ["Task", "Metric", "The paper's FADES", "Target", "fades-plus", "n", ""]
+    return Table("Means over seeds, on test rows", heading, [rows], prose=True)

@@ -1,0 +1,23 @@
+data:
+  class_path: fairbench.data.DogsCats
+  init_args:
+    batch_size: 64
+    shift: 0.0625
+model:
+  class_path: fairbench.methods.FADESPlus
+  init_args:
+    backbone: pooled
+    latents: 128
+    lr: 0.003
+    kernel_lr: 0.02
+    weight_decay: 0.1
+    beta2: 0.99
+    code_size: 16
+    label_weight: 30000
+    kernel_weight: 600
+    kl_weight: 0.5
+    smoothing: 0.05
+    strength: 10
+trainer:
+  max_epochs: -1
+  max_steps: 2400

@@ -1,0 +1,7 @@
+name: dogs_cats-ffvae
+method: grid
+metric: {name: val/score, goal: maximize}
+command: [fairbench, fit, --config=configs/dogs_cats/ffvae.yaml, --score_test=false, "${args}"]
+parameters:
+  model.tc_weight: {values: [10, 100, 1000]}
+  seed_everything: {values: [0]}

@@ -1,0 +1,22 @@
+# Starting values: never tuned, and never trained to the end.
+data:
+  class_path: fairbench.data.UTKFace
+  init_args:
+    batch_size: 128
+    image_size: 128
+model:
+  class_path: fairbench.methods.FADESPlus
+  init_args:
+    backbone: resnet18
+    latents: 512
+    lr: 0.0003
+    weight_decay: 0.01
+    code_size: 32
+    label_weight: 30000
+    kernel_weight: 600
+    kl_weight: 0.5
+    smoothing: 0.05
+    strength: 10
+trainer:
+  max_epochs: -1
+  max_steps: 20000

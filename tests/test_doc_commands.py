@@ -1,0 +1,105 @@
+"""Every command in the README and the docs works as written."""
+
+import importlib
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from fairbench.cli.main import LIGHTNING, build_parser
+from fairbench.experiments import batch
+from fairbench.experiments.pool import attempt
+from fairbench.experiments.run import Run
+from tests.people import people
+from tests.planted import fit_args
+
+ROOT = Path(__file__).parents[1]
+BRIEF = ("--trainer.max_steps=3", "--trainer.enable_progress_bar=false")
+OWN_TESTS = ("own-data.md", "adding-a-method.md")
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if page.name not in OWN_TESTS]
+
+
+def blocks(page, language):
+    return "".join(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+
+
+def commands(page):
+    """Each line's words, without its comment and the variables that it sets."""
+    for line in blocks(page, "sh").replace("\\\n", "").splitlines():
+        yield shlex.split(re.sub(r"^(\w+=\S+ )+", "", line), comments=True)
+
+
+def run_page(page, fairbench):
+    """For three steps a run. Commands that need GPUs or a cluster are parsed, and tests/distributed runs
+    their like; so it does for wandb's own commands.
+    """
+    run = "RUN"
+    for program, *args in commands(page):
+        if program == "make":
+            recipe = subprocess.check_output(["make", "--dry-run", "-C", ROOT, *args], text=True)
+            if not (found := re.search(r"/fairbench (.*)", recipe)):
+                continue
+            program, args = "fairbench", shlex.split(found[1])
+        args = [re.sub(r"^RUN\b", run, arg) for arg in args]
+        if program == "python":
+            importlib.import_module(args[1])
+        elif program != "fairbench":
+            assert program in ("source", "pip", "wandb")
+        elif "--trainer.devices" in args:
+            Run(args[0], args[1:])
+        elif "--slurm" in args:
+            build_parser().parse_args(args)
+        elif "--model.help" in args:
+            with pytest.raises(SystemExit, match="0"):
+                fairbench(*args)
+        else:
+            printed = fairbench(*args, *BRIEF * (args[0] in LIGHTNING))
+            run = printed.split(": ")[-1].strip() if args[0] == "fit" else run
+
+
+@pytest.fixture
+def briefly(tmp_path, monkeypatch):
+    """A folder with the docs' people in it. Call it with the most runs of a command to carry out."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("people.csv", "new-people.csv"):
+        people().to_csv(name, index=False)
+
+    def limit(most, *flags):
+        def run_jobs(jobs, slots, work):
+            return ((job, attempt(work, (*job.args, *BRIEF, *flags))) for job in jobs[:most])
+
+        monkeypatch.setattr(batch, "run_jobs", run_jobs)
+
+    return limit
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_commands(page, fairbench, briefly):
+    briefly(1, "--figures=false", "--trainer.max_steps=40")
+    run_page(page, fairbench)
+
+
+def test_the_page_on_own_data(fairbench, briefly):
+    briefly(None)
+    page = ROOT / "docs" / "own-data.md"
+    run_page(page, fairbench)
+    assert len(pd.read_csv("runs/people/results.csv")) == 14
+    names = {}
+    exec(blocks(page, "python"), names)
+    assert list(names["preparation"]["categories"]) == ["city"]
+    assert names["model"].score(names["X"], names["people"].hired) > 0.8
+
+
+def test_the_example_joins_table1_and_reruns_when_changed(fairbench, briefly, tmp_path):
+    briefly(None)
+    run_page(ROOT / "docs" / "adding-a-method.md", fairbench)
+    assert "| laftr † |" in (tmp_path / "runs/table1/table.md").read_text("utf-8")
+    source = (ROOT / "docs" / "laftr.py").read_text("utf-8")
+    assert len(source.splitlines()) < 40
+    for ending in ("", "", "# changed"):
+        (tmp_path / "mine.py").write_text(source + ending)
+        fairbench("fit", *fit_args("runs", "mine.LAFTR"))
+    assert len(list(tmp_path.glob("runs/planted/laftr/*/metrics.json"))) == 2

@@ -17,24 +17,21 @@ from fairbench.report.results import HEADLINE, RECOVERY, headline
 from fairbench.report.tables import NAMES, short
 
 OUT = Path("runs/ablation")
-NO_KERNEL = {"no kernel term": {"model.kernel_weight": 0}}
 VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
     "adult": {
         "as shipped": {},
         "no prices": {"model.adversary_lr": 0},
         "probabilities, not a decision": {"model.quantise": False},
-        **NO_KERNEL,
+        "no kernel term": {"model.kernel_weight": 0},
         "means, not a sample": {"model.release": "mean"},
         "no bins (backbone)": {"model.bins": 0},
     },
     "dogs_cats": {
         "as shipped": {},
-        "Adam, not Muon (backbone)": {"model.kernel_lr": None},
         "conv and Adam, not pooled and Muon (backbone)": {"model.kernel_lr": None, "model.backbone": "conv"},
     },
     "cmnist": {
         "as shipped": {},
-        **NO_KERNEL,
         "no label smoothing": {"model.smoothing": 0},
     },
 }

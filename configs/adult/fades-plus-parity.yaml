@@ -9,4 +9,4 @@ model:
     bins: 32
     weight_decay: 1
     parity: true
-    strength: 50
+    strength: 100

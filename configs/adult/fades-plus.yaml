@@ -7,3 +7,4 @@ model:
   init_args:
     bins: 32
     weight_decay: 0
+    strength: 7

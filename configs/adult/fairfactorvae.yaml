@@ -9,3 +9,4 @@ model:
     adversary_lr: 0.01
     confusion_weight: 100
     tc_weight: 10
+    weight_decay: 1

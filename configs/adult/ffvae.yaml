@@ -7,5 +7,6 @@ model:
   init_args:
     bins: 32
     adversary_lr: 0.01
-    tc_weight: 1
+    tc_weight: 10
     sensitive_weight: 10
+    weight_decay: 0

@@ -13,3 +13,4 @@ model:
     - 64
     - 64
     flow_noise: 0.7
+    weight_decay: 0

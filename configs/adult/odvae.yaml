@@ -6,5 +6,6 @@ model:
   class_path: fairbench.methods.ODVAE
   init_args:
     bins: 32
-    entropy_weight: 3
+    entropy_weight: 30
     prior_weight: 0.01
+    weight_decay: 1

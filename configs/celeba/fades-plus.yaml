@@ -21,7 +21,7 @@ model:
     kernel_weight: 600
     kl_weight: 0.5
     smoothing: 0.05
-    strength: 10
+    strength: 3
 trainer:
   max_epochs: -1
   max_steps: 2400

@@ -26,7 +26,7 @@ from fairbench.errors import require_known
 from fairbench.evaluation.evaluate import Codes, evaluate_codes
 from fairbench.evaluation.probe import threads
 from fairbench.experiments import configs
-from fairbench.experiments.compare import training_length
+from fairbench.experiments.compare import for_rows, training_length
 from fairbench.methods import Method
 from fairbench.report.published import METHODS
 
@@ -96,13 +96,9 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def fit(self, X: Any, y: Any = None, sensitive_features: Any = None) -> "FairEncoder":
         kind, settings = self.method, {}
         if isinstance(kind, str):
-            model = configs.read(configs.shipped("adult", require_known(kind, NAMES, "method"), "quick"))[
-                "model"
-            ]
-            kind, settings = (
-                getattr(methods, model["class_path"].rpartition(".")[2]),
-                model.get("init_args", {}),
-            )
+            config = configs.shipped("adult", require_known(kind, NAMES, "method"), "quick")
+            model = configs.read(config)["model"]
+            kind, settings = getattr(methods, model["class_path"].rpartition(".")[2]), model["init_args"]
         assert not isinstance(kind, str)
         s = label_codes(sensitive_features, "sensitive_features", "groups")
         classes = label_codes(y, "y", "classes") if kind.trains_on_y else 0 * s
@@ -121,9 +117,10 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.seed_ = int(check_random_state(self.random_state).randint(2**31))
         data = self.encoding_.description | {"classes": int(classes.max()) + 1, "groups": int(s.max()) + 1}
         rows = Split.whole(self.encoding_(inputs), classes, s)
+        settings = for_rows(settings, len(rows)) | (self.settings or {})
         with torch.random.fork_rng(devices=[]), threads(1):
             torch.default_generator.manual_seed(self.seed_)
-            self.module_ = self.trained(kind(data=data, **(settings | (self.settings or {}))), rows)
+            self.module_ = self.trained(kind(data=data, **settings), rows)
         self._n_features_out = self.module_.encode(rows.subset(slice(2)), 0).shape[1]
         return self
 

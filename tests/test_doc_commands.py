@@ -77,7 +77,9 @@ def briefly(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_commands(page, fairbench, briefly):
+def test_a_pages_commands(page, fairbench, briefly, monkeypatch):
+    for slow in ("column_pictures", "search_pictures"):  # tests/report draws them.
+        monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda *_, **__: [])
     briefly(1, "--figures=false", "--trainer.max_steps=40")
     run_page(page, fairbench)
 

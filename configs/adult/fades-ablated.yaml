@@ -9,4 +9,5 @@ model:
     bins: 32
     cmi_weight: 0
     beta: 0.5
+    weight_decay: 1
     tc_weight: 0

@@ -6,4 +6,5 @@ model:
   class_path: fairbench.methods.LEACE
   init_args:
     bins: 32
-    lr: 0.0003
+    lr: 0.003
+    weight_decay: 3

@@ -26,6 +26,7 @@ EPOCHS = 20
 FEWEST_STEPS, USUAL_STEPS = 500, 1500
 LARGEST_BATCH = 1024
 TRAINING_SHARE = 0.64
+ROWS_A_BIN = 750
 
 
 def training_length(rows: float) -> tuple[int, int]:
@@ -35,6 +36,11 @@ def training_length(rows: float) -> tuple[int, int]:
         batch_size *= 2
     epoch = rows / batch_size
     return batch_size, int(np.clip(EPOCHS * epoch, FEWEST_STEPS, max(USUAL_STEPS, 4 * epoch)))
+
+
+def for_rows(settings: dict[str, Any], rows: float) -> dict[str, Any]:
+    """A method's settings for Adult, with fewer bins for a smaller table, which would overfit them."""
+    return settings | ({"bins": min(settings["bins"], int(rows // ROWS_A_BIN))} if "bins" in settings else {})
 
 
 def account_of(request: Request, task: Task, profile: str, goal: str, tolerance: float) -> Account:
@@ -125,8 +131,8 @@ class Comparison:
             config = configs.read(configs.shipped(like, method, self.profile))
         if method == "fades-plus" and self.goal != "eod":
             setting = setting | {"parity": True}
-        if setting:
-            config["model"].setdefault("init_args", {}).update(setting)
+        if settings := config["model"].get("init_args", {}) | setting:
+            config["model"]["init_args"] = for_rows(settings, TRAINING_SHARE * self.size)
         return [
             self.job(COMPARE, configs.row_name(method), config, seed, **labels) for seed in range(self.seeds)
         ]

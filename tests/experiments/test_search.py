@@ -102,3 +102,11 @@ def test_a_shipped_config_is_the_winner_of_its_recorded_search(path):
     (chosen,) = trials.trial[trials.chosen] if trials.eligible.any() else [trials.trial[trials.acc.idxmax()]]
     config = sweep.config.read_text()
     assert overridden(yaml.safe_load(config), json.loads(chosen)) == yaml.safe_load(config)
+
+
+def test_a_setting_that_neglects_a_rare_class_does_not_win_a_comparisons_search():
+    frame = runs(
+        {"acc": 0.9, "eod": 0.2, "balanced_acc": 0.7}, {"acc": 0.895, "eod": 0, "balanced_acc": 0.52}
+    )
+    assert winner(frame) == ["1"]
+    assert choose(frame, "val/score", "maximize", classes=2).chosen.tolist() == [True, False]

@@ -215,4 +215,17 @@ def test_a_method_in_a_file_of_its_own_is_a_row_of_table1(fairbench, in_process,
     fairbench(*command, "--methods=erm")
     table = fairbench(*command, "--methods=docs.laftr.LAFTR")
     assert table.index("laftr †") < table.index("erm  ")
-    assert pd.read_csv(tmp_path / "results.csv").backbone.tolist() == ["conv", "conv"]
+    assert pd.read_csv(tmp_path / "results.csv").backbone.tolist() == ["pooled", "pooled"]
+
+
+def test_fades_plus_follows_the_goal_and_exports_its_decision(fairbench, in_process, tmp_path):
+    people(300).to_csv(tmp_path / "t.csv", index=False)
+    task = ("--target=hired", "--sensitive=sex", "--goal=dp", "--methods=fades-plus")
+    fairbench("compare", tmp_path / "t.csv", *task, BRIEF, "--out", tmp_path)
+    run = run_of(tmp_path, "fades-plus")
+    assert yaml.safe_load((run / "config.yaml").read_text())["model"]["init_args"]["parity"]
+    fairbench("transform", run, "--export", tmp_path / "encoder.pt2")
+    inputs = Run("test", ["--config", str(run / "config.yaml")]).method.backbone.inputs
+    z = torch.export.load(tmp_path / "encoder.pt2").module()(torch.randn(5, inputs))
+    assert z.shape == (5, 10)
+    assert z[:, :2].sort().values.tolist() == [[0, 1]] * 5

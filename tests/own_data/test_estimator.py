@@ -80,3 +80,12 @@ def test_rows_encoded_singly_get_different_noise_and_the_same_call_the_same():
     noise = [z - encoder.transform(X[row : row + 1]) for z, row in zip(samples, (0, 1, 0), strict=True)]
     assert abs(noise[0] - noise[1]).max() > 0.5
     assert (noise[0] == noise[2]).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "bins"), [(300, None, 0), (3000, None, 4), (300, {"bins": 9}, 9)]
+)
+def test_a_small_table_gets_few_bins_unless_it_asks(rows, settings, bins):
+    table = people(rows)
+    encoder = FairEncoder("erm", settings, max_steps=1).fit(table[["age"]], table.hired, table.sex)
+    assert encoder.module_.backbone.bins == bins

@@ -65,7 +65,7 @@ def publish(folder: Path) -> None:
         if (folder / name).exists():
             shutil.copy(folder / name, RECORDS / folder.name)
     for page, mark, text in passages(folder):
-        before, after = marked(mark).split((ROOT / page).read_text("utf-8"))
+        before, after = marked(mark).split((ROOT / page).read_text("utf-8"), 1)
         (ROOT / page).write_text(before + text + after, "utf-8")
     if folder.name == "table1":
         adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")

@@ -68,14 +68,18 @@ def fades(config: str, rows: int, *flags: str) -> tuple[str, ...]:
     )
 
 
+UNBINNED = "--model.bins=0"
+"""As the authors' networks are."""
 PHOTOGRAPHS = ("--data=benchmarks.steps.Photographs", f"--data.image_size={128 if ON_GPU else 64}")
 WORKS = {
     "fades-step-cmnist": Work(fades("cmnist", 256, "--model.squared_share=0"), 90),
-    "fades-step-adult": Work(fades("adult", 256), 150),
+    "fades-step-adult": Work(fades("adult", 256, UNBINNED), 150),
     "fades-step-resnet": Work(fades("celeba/paper", 100, *PHOTOGRAPHS), 150 if ON_GPU else 6),
-    "fairdisco-epoch": Work(("--config=configs/adult/fairdisco.yaml", "--data.batch_size=2048"), 9, "epoch"),
+    "fairdisco-epoch": Work(
+        ("--config=configs/adult/fairdisco.yaml", "--data.batch_size=2048", UNBINNED), 9, "epoch"
+    ),
     "fades-epoch-cmnist": Work(fades("cmnist", 256), 2 * 214, "epoch"),
-    "fades-epoch-adult": Work(fades("adult", 256), 2 * 94, "epoch"),
+    "fades-epoch-adult": Work(fades("adult", 256, UNBINNED), 2 * 94, "epoch"),
 }
 
 

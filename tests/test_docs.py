@@ -18,7 +18,7 @@ def without_intervals(text):
 @pytest.mark.parametrize("name", FOLDERS)
 def test_the_documented_tables_are_the_committed_records(name):
     for page, mark, text in passages(RECORDS / name):
-        (documented,) = marked(mark).findall((ROOT / page).read_text("utf-8"))
+        documented = marked(mark).search((ROOT / page).read_text("utf-8"))[0]
         assert without_intervals(documented) == without_intervals(text)
 
 

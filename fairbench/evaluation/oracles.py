@@ -45,9 +45,8 @@ class Oracles(nn.Module):
             return cross_entropy(digit, y) + cross_entropy(color, s)
 
         batches = [index for _ in range(EPOCHS) for index in torch.randperm(len(rows)).split(BATCH_SIZE)]
-        one_cycle(
-            self, [index for index in batches if len(index) > 1], loss, 1e-2, 0.1
-        )  # BatchNorm needs two.
+        usable = [index for index in batches if len(index) > 1]  # BatchNorm needs two rows.
+        one_cycle(self, usable, loss, lr=1e-2, warm_up=0.1)
 
 
 def oracles_of(data: ColoredMNIST) -> Oracles:

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from fairbench.losses.discrepancy import gaussian_kernel
 from fairbench.losses.precision import without_autocast
 
 
@@ -25,8 +26,7 @@ def kernel_gap(z: Tensor, stratum: Tensor, group: Tensor, shares: Tensor, width:
     and no row paired with itself, the estimate is unbiased however small the cells. A biased one is gamed:
     the encoder draws the rows of rare cells together.
     """
-    norms = z.square().sum(1)
-    kernel = ((2 * z @ z.T - norms - norms[:, None]) / width).exp()
+    kernel = gaussian_kernel(z, width)
     pairs = (stratum == stratum[:, None]).float().fill_diagonal_(0)
     others = pairs.sum(1, keepdim=True)
     surprise = (group == group[:, None]) * (shares.sum(1, keepdim=True) / shares)[stratum, group] - 1

@@ -7,13 +7,13 @@ model:
   init_args:
     latents: 8
     lr: 0.006
-    weight_decay: 0.3
+    weight_decay: 0.05
     beta2: 0.99
     squared_share: 0.25
     label_weight: 2000
     adversary_lr: 0.001
     code_size: 5
-    kernel_weight: 100
+    kernel_weight: 1000
     kl_weight: 0.5
     smoothing: 0.1
     biased: true

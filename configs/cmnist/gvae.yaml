@@ -10,7 +10,7 @@ model:
     weight_decay: 0.05
     beta2: 0.99
     squared_share: 0.25
-    label_weight: 300
+    label_weight: 600
     inhibition_weight: 30
 trainer:
   max_epochs: 20

@@ -18,7 +18,7 @@ model:
     beta2: 0.99
     code_size: 16
     label_weight: 10000
-    entropy_weight: 1
+    entropy_weight: 10
     prior_weight: 0.001
 trainer:
   max_epochs: -1

@@ -15,7 +15,7 @@ model:
     code_size: 16
     head_hidden: 64
     label_weight: 10000
-    cmi_weight: 10000
+    cmi_weight: 100000
     tc_weight: 100
     beta: 0.5
 trainer:

@@ -18,7 +18,7 @@ model:
     code_size: 16
     head_hidden: 64
     label_weight: 10000
-    inhibition_weight: 3000
+    inhibition_weight: 300
 trainer:
   max_epochs: -1
   max_steps: 2400

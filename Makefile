@@ -8,7 +8,7 @@ OPTIONS = $(if $(DATASETS),--datasets $(DATASETS)) $(if $(METHODS),--methods $(M
 	$(if $(JOBS),--jobs $(JOBS)) $(if $(DEVICES),--devices $(DEVICES)) $(if $(OUT),--out $(OUT)) \
 	$(if $(WANDB),--wandb) $(if $(SLURM),--slurm $(SLURM)) $(ARGS)
 
-.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-slurm lint docs benchmark
+.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-gpu test-slurm lint docs benchmark
 
 reproduce-table1 reproduce-table2 reproduce-null-sampling: reproduce-%: $(VENV)/.installed
 	$(BIN)/fairbench reproduce $* $(strip $(OPTIONS))
@@ -17,6 +17,9 @@ install: $(VENV)/.installed
 
 test: lint
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
+
+test-gpu: $(VENV)/.installed-dev
+	FAIRBENCH_TEST_GPU=1 $(BIN)/pytest -q tests/test_gpu.py
 
 test-slurm: $(VENV)/.installed-dev
 	FAIRBENCH_TEST_SLURM=1 tests/distributed/local_slurm.sh $(BIN)/pytest -q tests/distributed/test_slurm.py

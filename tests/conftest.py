@@ -25,9 +25,10 @@ def data_root(tmp_path_factory):
         FAIRBENCH_DATA=str(root),
         FAIRBENCH_CACHE=str(tmp_path_factory.mktemp("cache")),
         OMP_NUM_THREADS="1",
-        CUDA_VISIBLE_DEVICES="",
         PYTHONPATH=str(Path(__file__).parents[1]),
     )
+    if not os.environ.get("FAIRBENCH_TEST_GPU"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     return root
 
 

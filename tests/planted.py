@@ -53,7 +53,7 @@ class Planted(FairDataModule):
 
 def quiet_trainer(**options):
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    return Trainer(accelerator="cpu", enable_model_summary=False, **(quiet | options))
+    return Trainer(enable_model_summary=False, **(quiet | {"accelerator": "cpu"} | options))
 
 
 def train(kind, data, steps=500, callbacks=(), **settings):

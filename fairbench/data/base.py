@@ -15,6 +15,9 @@ from fairbench.data.split import Batch, Split, as_input
 from fairbench.data.three_way import divide
 from fairbench.errors import FairbenchError
 
+RESIDENT_SHARE = 1 / 8
+"""Of a GPU's free memory. The rest is for the networks, and for other runs."""
+
 
 @dataclass(frozen=True)
 class Splits:
@@ -48,8 +51,8 @@ class FairDataModule(LightningDataModule):
         self.batch_size = batch_size
         self.seed = seed
         self.eta = eta
-        self.resident = False
-        """Whether the training rows move to the device once, and not batch by batch."""
+        self.resident = True
+        """Whether training rows that fit on a GPU move there once, and not batch by batch."""
         self.biased = eta is not None
         """Whether the training rows are biased on purpose. Attackers then learn on validation rows."""
 
@@ -108,7 +111,10 @@ class FairDataModule(LightningDataModule):
                 f"batch_size {self.batch_size} cannot be shared evenly by {self.trainer.world_size} devices."
             )
         rows = self.training_rows(bool(self.trainer.lightning_module.trains_on_y))
-        rows = rows.to(self.trainer.strategy.root_device) if self.resident else rows
+        device = self.trainer.strategy.root_device
+        if self.resident and device.type == "cuda":
+            free, _ = torch.cuda.mem_get_info(device)
+            rows = rows.to(device) if len(rows) * rows.store[0].nbytes < RESIDENT_SHARE * free else rows
         return EpochLoader(rows, self.batch_size, self.seed, self.trainer, self.augment)
 
     def test_dataloader(self) -> Iterator[Batch]:

@@ -150,6 +150,8 @@ class ImageDataModule(FairDataModule):
         offsets = torch.randint(-self.shift, self.shift + 1, (2, count, 1), generator=generator)
         rows, columns = (torch.arange(side) + offsets).clamp(0, side - 1)
         columns = torch.where(torch.rand(count, 1, generator=generator) < 0.5, columns.flip(1), columns)
-        rows, columns = (rows + torch.arange(count)[:, None] * side).to(x.device), columns.to(x.device)
+        places = torch.stack([rows + torch.arange(count)[:, None] * side, columns])
+        # A plain copy would wait until the GPU has finished the step before.
+        rows, columns = places.pin_memory().to(x.device, non_blocking=True) if x.is_cuda else places
         pixels = (rows[:, :, None] * side + columns[:, None, :]).flatten()
         return x.view(-1, 3).index_select(0, pixels).view_as(x)

@@ -28,9 +28,9 @@ TRAINER_DEFAULTS = {
 }
 
 SPEED_OPTIONS = {
-    "resident": "Hold the training rows on the GPU.",
-    "channels_last": "Store the weights of convolutions channels-last.",
-    "compile": "Compile the losses with torch.compile, and on a GPU replay them as CUDA graphs.",
+    "resident": (True, "Hold the training rows on the GPU, if they fit."),
+    "cuda_graphs": (True, "On one GPU, replay the forward and backward passes as a CUDA graph."),
+    "compile": (False, "Compile the losses with torch.compile."),
 }
 
 NOT_SAVED = ("ckpt_path", "score_test", "wandb", "group", *SPEED_OPTIONS)
@@ -84,8 +84,8 @@ class RunCLI(LightningCLI):
         add("--wandb", action=ActionYesNo, nargs="?", default=False, help="Log to wandb, as under its agent.")
         add("--group", type=str, default="fit", help="The first part of the run's group in wandb.")
         add("--threads", type=int | None, help="CPU threads. By default 1 for tables, and all for images.")
-        for name, text in SPEED_OPTIONS.items():
-            add(f"--{name}", action=ActionYesNo, nargs="?", default=False, help=text)
+        for name, (default, text) in SPEED_OPTIONS.items():
+            add(f"--{name}", action=ActionYesNo, nargs="?", default=default, help=text)
         parser.link_arguments("seed_everything", "data.init_args.seed", compute_fn=whole_seed)
         parser.link_arguments("data.description", "model.init_args.data", apply_on="instantiate")
 

@@ -77,8 +77,7 @@ class Run:
         self.probe = Probe(self.options.score_test)
         self.data.resident = self.options.resident
         self.method.compiles = self.options.compile
-        if self.options.channels_last:
-            self.method.to(memory_format=torch.channels_last)
+        self.method.cuda_graphs = self.options.cuda_graphs
 
     def fit(self) -> Outcome:
         """Train, or resume, or find the run finished. Only rank 0 gets the record."""

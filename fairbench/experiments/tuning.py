@@ -1,4 +1,4 @@
-"""Settings of the whole process that make small steps faster, and change no result."""
+"""Settings of the whole process that make small steps faster, and runs repeatable."""
 
 import ctypes
 import gc
@@ -25,6 +25,7 @@ def keep_freed_memory() -> None:
 def tune_process() -> None:
     gc.freeze()  # Or every full collection would visit all that torch and Lightning import.
     keep_freed_memory()
+    torch.backends.cudnn.deterministic = True
     if not torch.cuda.is_available():
         # Otherwise a CUDA build of torch looks for the driver's library anew at every optimiser step.
         os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -22,4 +22,5 @@ def mean_discrepancy(z: Tensor, membership: Tensor, width: float) -> Tensor:
     weights = membership / sizes.clamp(min=1)
     products = weights.T @ kernel @ weights
     present = (sizes > 0).sum()
-    return (present * products.trace() - products.sum()) / (present * (present - 1) / 2).clamp(min=1)
+    within = products.diagonal().sum()
+    return (present * within - products.sum()) / (present * (present - 1) / 2).clamp(min=1)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 
 import torch
 from lightning import LightningModule
+from lightning.pytorch.strategies import SingleDeviceStrategy
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
@@ -14,6 +15,7 @@ from fairbench.data.loader import derive_seed
 from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
 from fairbench.methods.optimizer import Optimizer
+from fairbench.methods.replay import Replay
 from fairbench.methods.schedule import Schedule, Stage
 from fairbench.nn.backbones import Backbone, BackboneName
 from fairbench.nn.bins import Bins
@@ -94,7 +96,9 @@ class Method(LightningModule):
         self._terms: dict[tuple[str, ...], list[Tensor]] = {}
         self._idle: list[Tensor] = []
         self._rank, self._ranks = 0, 1  # Asking the trainer would break a compiled graph.
+        self._replay: Replay | None = None
         self.compiles = False
+        self.cuda_graphs = True
 
     # What a method declares.
 
@@ -118,6 +122,15 @@ class Method(LightningModule):
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor | None:
         """Weights for the probe's training rows, for a method that works by weighting them."""
         return None
+
+    @property
+    def replayable(self) -> bool:
+        """Whether a GPU may replay `losses` as a CUDA graph, which runs none of its Python code again.
+
+        Set it to True if that code reads no Python value that changes, except numbers that are attributes of
+        the method or of its children. A change in one of those starts a new graph.
+        """
+        return type(self).__module__.startswith("fairbench.")
 
     # What its losses may use.
 
@@ -169,6 +182,8 @@ class Method(LightningModule):
         return self.global_step / self.trainer.estimated_stepping_batches
 
     def setup(self, stage: str) -> None:
+        if self.trainer.strategy.root_device.type == "cuda":
+            self.to(memory_format=torch.channels_last)  # As the images are.
         if stage == "fit" and self.is_new:
             rows = self.dataset.training_rows(self.trains_on_y)
             most = 512 if self.backbone.images else 2**15
@@ -215,8 +230,7 @@ class Method(LightningModule):
     def on_fit_start(self) -> None:
         self._rank, self._ranks = self.global_rank, self.trainer.world_size
         if self.compiles:
-            mode = "reduce-overhead" if self.device.type == "cuda" and self._ranks == 1 else None
-            self.losses = torch.compile(self.losses, mode=mode, dynamic=False)  # type: ignore[method-assign]
+            self.losses = torch.compile(self.losses, dynamic=False)  # type: ignore[method-assign]
         if self.trainer.accumulate_grad_batches > 1:
             raise FairbenchError(
                 "accumulate_grad_batches would change the loss terms that pair or shuffle rows. "
@@ -241,13 +255,36 @@ class Method(LightningModule):
                 self._idle += [] if index == stage else network.parameters()
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        terms = self.losses(batch)
-        values = torch.stack(list(terms.values()))
+        if replay := self.current_replay():
+            names, values = replay(batch)
+        else:
+            terms = self.losses(batch)
+            names, values = tuple(terms), torch.stack(list(terms.values()))
         # Logged once an epoch: a call of `self.log` for each term would double a small model's step.
-        self._terms.setdefault(tuple(terms), []).append(values.detach())
+        self._terms.setdefault(names, []).append(values.detach())
         if self._idle and self._ranks > 1:  # DDP waits for a gradient of every parameter.
             return values.sum() + 0 * torch.stack([parameter.sum() for parameter in self._idle]).sum()
         return values.sum()
+
+    def current_replay(self) -> Replay | None:
+        # DDP and float16's scaler both work inside Lightning's own backward pass.
+        plain = (
+            isinstance(self.trainer.strategy, SingleDeviceStrategy) and self.trainer.precision != "16-mixed"
+        )
+        if self.cuda_graphs and self.replayable and self.on_gpu and plain:
+            parts = (self, *self.children())
+            phase = [
+                value for part in parts for value in vars(part).values() if isinstance(value, int | float)
+            ]
+            if self._replay is None or self._replay.phase != phase:
+                self._replay = Replay(self.losses, self.parameters(), phase)
+        return self._replay
+
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        if self._replay:
+            self._replay.hand_over()
+        else:
+            super().backward(loss, *args, **kwargs)
 
     def on_before_optimizer_step(self, optimizer: Any) -> None:
         for parameter in self._idle:
@@ -272,6 +309,9 @@ class Method(LightningModule):
             self.eval()
             self.finish(self.dataset.training_rows(self.trains_on_y))
             self.train()
+
+    def on_train_end(self) -> None:
+        self._replay = None
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
         """The probe callback does the testing."""

@@ -39,6 +39,13 @@ class Optimizer(torch.optim.AdamW):
         super().step()
         return loss
 
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        # A fused step pairs values by their place in memory, and a GPU's kernels are stored channels-last.
+        for parameter, state in self.state.items():
+            for name in state.keys() - {"step"}:
+                state[name] = torch.empty_like(parameter).copy_(state[name])
+
     def orthogonal_step(self, kernel: Tensor, lr: float, weight_decay: float) -> None:
         state = self.state[kernel]
         if not state:  # AdamW looks for a `step` in each state that it loads.

@@ -56,7 +56,9 @@ class Mix(nn.Module):
 
     def forward(self, h: Tensor) -> Mapped:
         with torch.autocast(h.device.type, enabled=False):
-            return (h.movedim(1, -1) @ self.matrix().T).movedim(-1, 1), self.factors.trace() * positions(h)
+            mixed = (h.movedim(1, -1) @ self.matrix().T).movedim(-1, 1)
+        # The gradient of `trace` would wait for the GPU.
+        return mixed, self.factors.diagonal().sum() * positions(h)
 
     def inverse(self, h: Tensor) -> Tensor:
         with torch.autocast(h.device.type, enabled=False):

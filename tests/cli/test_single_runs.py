@@ -196,7 +196,7 @@ def test_report_reads_a_folder_of_single_runs(finished, fairbench, tmp_path):
     assert (tmp_path / "first" / "report.html").exists()
 
 
-def test_the_options_for_speed_change_no_result(fairbench, tmp_path, monkeypatch):
+def test_compiling_changes_no_result(fairbench, tmp_path, monkeypatch):
     graphs = []
 
     def counted(graph, _):
@@ -205,7 +205,7 @@ def test_the_options_for_speed_change_no_result(fairbench, tmp_path, monkeypatch
 
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=counted))
     losses = []
-    for flags in ([], ["--resident", "--channels_last", "--compile"]):
+    for flags in ([], ["--compile"]):
         out = tmp_path / str(len(flags))
         brief = ("--trainer.max_steps=4", "--score_test=false", f"--trainer.default_root_dir={out}")
         fairbench("fit", "--config=configs/utkface/fades.yaml", *brief, *flags)

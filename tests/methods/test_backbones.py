@@ -96,3 +96,21 @@ def test_only_marked_groups_take_orthogonal_steps_and_they_resume_exactly():
     step(layer, optimizer)
     step(again, resumed)
     assert torch.equal(layer.weight, again.weight)
+
+
+def test_a_run_resumes_in_another_memory_layout():
+    def stepped(first_layout):
+        torch.manual_seed(0)
+        values, gradients = torch.randn(4, 3, 2, 2), torch.randn(2, 4, 3, 2, 2)
+        state = None
+        for layout, gradient in zip((first_layout, torch.contiguous_format), gradients, strict=True):
+            kernel = torch.nn.Parameter(values.contiguous(memory_format=layout))
+            optimizer = Optimizer([kernel], 0.1, fused=True)
+            if state:
+                optimizer.load_state_dict(state)
+            kernel.grad = gradient.contiguous(memory_format=layout)
+            optimizer.step()
+            values, state = kernel.detach(), optimizer.state_dict()
+        return values
+
+    torch.testing.assert_close(stepped(torch.channels_last), stepped(torch.contiguous_format))

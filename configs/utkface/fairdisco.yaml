@@ -14,7 +14,7 @@ model:
     kernel_lr: 0.02
     weight_decay: 0.1
     beta2: 0.99
-    dependence_weight: 32
+    dependence_weight: 320
 trainer:
   max_epochs: -1
   max_steps: 2400

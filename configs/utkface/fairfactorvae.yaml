@@ -17,7 +17,7 @@ model:
     adversary_lr: 0.005
     head_hidden: 256
     tc_weight: 10
-    confusion_weight: 1000
+    confusion_weight: 100
 trainer:
   max_epochs: -1
   max_steps: 2400

@@ -16,7 +16,7 @@ model:
     beta2: 0.99
     code_size: 16
     label_weight: 10000
-    entropy_weight: 1
+    entropy_weight: 0.1
     prior_weight: 0.001
 trainer:
   max_epochs: -1

@@ -21,7 +21,7 @@ from fairbench.report.results import RESULTS, TRIALS, read_results
 
 ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "benchmarks" / "results"
-FOLDERS = ("table1", "table2", NULL_SAMPLING, "transfer", "ablation", "table2-pooled")
+FOLDERS = ("table1", "table2", NULL_SAMPLING, "transfer", "ablation", "table2-pooled", "figure5")
 README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
 
 
@@ -48,6 +48,8 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
         yield "docs/null-sampling.md", NULL_SAMPLING, markdown(report.tables)
     elif folder.name == "table2-pooled":
         yield PLUS_PAGE, folder.name, markdown([replace(report.tables[0], notes=[])])
+    elif folder.name == "figure5":
+        yield RESULTS_PAGE, folder.name, markdown([replace(report.tables[0], notes=[])])
     else:
         yield RESULTS_PAGE, folder.name, markdown(report.tables)
     if folder.name in ("table1", "table2"):

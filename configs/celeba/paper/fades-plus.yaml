@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 data:
   class_path: fairbench.data.CelebA
   init_args:
@@ -16,7 +16,7 @@ model:
     kernel_weight: 600
     kl_weight: 0.5
     smoothing: 0.05
-    strength: 10
+    strength: 3
 trainer:
   max_epochs: -1
   max_steps: 20000

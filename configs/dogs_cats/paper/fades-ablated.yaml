@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 name: fades-ablated
 data:
   class_path: fairbench.data.DogsCats
@@ -15,7 +15,7 @@ model:
     weight_decay: 0.01
     code_size: 32
     head_hidden: 256
-    label_weight: 1000
+    label_weight: 10000
     cmi_weight: 0
     tc_weight: 0
     beta: 0.5

@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 data:
   class_path: fairbench.data.DogsCats
   init_args:

@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 data:
   class_path: fairbench.data.DogsCats
   init_args:
@@ -15,7 +15,7 @@ model:
     adversary_lr: 0.001
     head_hidden: 256
     tc_weight: 10
-    confusion_weight: 1000
+    confusion_weight: 100
 trainer:
   max_epochs: -1
   max_steps: 20000

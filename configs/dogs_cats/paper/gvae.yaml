@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 data:
   class_path: fairbench.data.DogsCats
   init_args:
@@ -15,8 +15,8 @@ model:
     adversary_lr: 0.001
     code_size: 32
     head_hidden: 256
-    label_weight: 1000
-    inhibition_weight: 1000
+    label_weight: 10000
+    inhibition_weight: 3000
 trainer:
   max_epochs: -1
   max_steps: 20000

@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 data:
   class_path: fairbench.data.DogsCats
   init_args:
@@ -16,7 +16,7 @@ model:
     autoencoder_share: 0.6
     sensitive_size: 2
     depth: 1
-    reversal_weight: 0.5
+    reversal_weight: 2
     flow_noise: 0.6
 trainer:
   max_epochs: -1

@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 data:
   class_path: fairbench.data.UTKFace
   init_args:
@@ -11,7 +11,7 @@ model:
     latents: 10
     lr: 0.0003
     weight_decay: 0.01
-    dependence_weight: 32
+    dependence_weight: 320
 trainer:
   max_epochs: -1
   max_steps: 20000

@@ -1,4 +1,4 @@
-# Starting values: never tuned, and never trained to the end.
+# Never tuned, and never trained to the end. Loss weights are the quick profile's.
 data:
   class_path: fairbench.data.UTKFace
   init_args:
@@ -12,9 +12,9 @@ model:
     lr: 0.0003
     weight_decay: 0.01
     code_size: 32
-    label_weight: 1000
-    entropy_weight: 1
-    prior_weight: 0.01
+    label_weight: 10000
+    entropy_weight: 0.1
+    prior_weight: 0.001
     head_hidden: 256
 trainer:
   max_epochs: -1

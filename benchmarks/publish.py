@@ -49,7 +49,10 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
     elif folder.name == "table2-pooled":
         yield PLUS_PAGE, folder.name, markdown([replace(report.tables[0], notes=[])])
     elif folder.name == "figure5":
-        yield RESULTS_PAGE, folder.name, markdown([replace(report.tables[0], notes=[])])
+        sweep = report.tables[0]  # Its last column names a winner, and this sweep chooses nothing.
+        rows = [row[:-1] for row in sweep.sections[0]]
+        table = layout.Table("FADES on UTKFace, validation rows", sweep.heading[:-1], [rows])
+        yield RESULTS_PAGE, folder.name, markdown([table])
     else:
         yield RESULTS_PAGE, folder.name, markdown(report.tables)
     if folder.name in ("table1", "table2"):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measure import Measured, measure
-from fairbench.experiments.pool import gpus
 from fairbench.files import write_text
+from fairbench.machine import gpus
 
 OUT = Path("runs/benchmark/speed.csv")
 STEPS = ("fades-step-cmnist", "fades-step-adult", "fades-step-resnet", "fairdisco-epoch")

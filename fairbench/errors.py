@@ -8,6 +8,14 @@ class FairbenchError(Exception):
     """A problem that the user can put right. The message names its cause."""
 
 
+class InputError(FairbenchError, ValueError):
+    """As the Python interface raises it."""
+
+
+class DamagedFileError(FairbenchError):
+    """A file of our own that is cut off or garbled, and that its command can make again."""
+
+
 LISTED = 60
 UNFIT = "cannot run: "
 

@@ -1,32 +1,35 @@
 """A fair encoder as a scikit-learn transformer."""
 
 import logging
+import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import torch
 from lightning import Trainer
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from fairbench import methods
 from fairbench.data.base import FairDataModule, Splits
-from fairbench.data.cells import as_cells
-from fairbench.data.columns import as_trained, typed
-from fairbench.data.labels import require_few
-from fairbench.data.loader import seed_for
-from fairbench.data.split import TEST, TRAIN, VAL, Split, partition
+from fairbench.data.reading.columns import Reading
+from fairbench.data.reading.frames import frame_cells
+from fairbench.data.reading.in_memory import GivenLabels, as_frame, read_inputs, units_of
+from fairbench.data.split import TEST, TRAIN, VAL, Split, partition_units
 from fairbench.data.table import TableEncoding
-from fairbench.data.values import Notation
-from fairbench.errors import require_known
+from fairbench.errors import FairbenchError, InputError, require_known
 from fairbench.evaluation.evaluate import Codes, evaluate_codes
 from fairbench.evaluation.probe import threads
 from fairbench.experiments import configs
 from fairbench.experiments.compare import for_rows, training_length
+from fairbench.experiments.surroundings import interruptible, slurm_settings
 from fairbench.methods import Method
 from fairbench.report.published import METHODS
 
@@ -42,31 +45,27 @@ class InMemory(FairDataModule):
         return Splits(self.rows, self.rows.subset(slice(0)), self.rows.subset(slice(0)))
 
 
-def label_codes(labels: Any, name: str, kind: str) -> np.ndarray:
-    """The combinations of one or more columns, numbered."""
-    if labels is None:
-        raise ValueError(f"FairEncoder needs {name}.")
-    frame = pd.DataFrame(labels).reset_index(drop=True)
-    parts = [Notation(missing=()).categories(as_cells(column)) for _, column in frame.items()]
-    if any((part == "").any() for part in parts):
-        raise ValueError(f"{name} has missing values. Drop those rows, or give them a label of their own.")
-    codes = frame.groupby(parts, observed=True).ngroup()
-    require_few(codes, name, kind)
-    if codes.max() < 1:
-        raise ValueError(f"{name} needs at least two values.")
-    return codes.to_numpy(np.int64)
+@contextmanager
+def value_errors() -> Iterator[None]:
+    """scikit-learn's users catch ValueError."""
+    try:
+        yield
+    except FairbenchError as error:
+        raise InputError(*error.args) from None
 
 
 class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Learns codes of a table's rows that are useful for `y` and fair to the groups in `sensitive_features`.
 
-    `X` may hold text and missing values. A column with the name of `y` or of a sensitive feature is not read.
+    `X` is read as `fairbench compare` reads a file, so it may hold text, dates, embeddings and missing
+    values. Identifiers are left out, and so is a column with the name or the values of `y` or of a sensitive
+    feature.
 
     Args:
         method: A method's name, which starts from its settings for Adult, or a subclass of `Method`.
         settings: The method's arguments, such as `{"cmi_weight": 1000}`.
         max_steps: By default as in `fairbench compare`, going by the number of rows.
-        random_state: Draws the initial weights, the batches, and the noise of a method that releases samples.
+        random_state: Draws the initial weights and the batches.
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
@@ -83,16 +82,15 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.max_steps = max_steps
         self.random_state = random_state
 
-    def cells(self, X: Any, reset: bool) -> pd.DataFrame:
-        if not isinstance(X, pd.DataFrame):
-            X = validate_data(self, X, reset=reset, accept_sparse=True, dtype=None, ensure_all_finite=False)
-            X = pd.DataFrame(
-                X.toarray() if issparse(X) else X, columns=getattr(self, "feature_names_in_", None)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "kinds_" in state:  # Pickled with format 1.
+            state["encoding_"] = TableEncoding.from_state(vars(state["encoding_"]))
+            state["reading_"] = Reading.from_state(
+                asdict(state["encoding_"]) | {"kinds": state.pop("kinds_")}
             )
-        elif reset:
-            validate_data(self, X, skip_check_array=True)
-        return X.rename(columns=str).reset_index(drop=True).infer_objects()
+        super().__setstate__(state)
 
+    @value_errors()
     def fit(self, X: Any, y: Any = None, sensitive_features: Any = None) -> "FairEncoder":
         kind, settings = self.method, {}
         if isinstance(kind, str):
@@ -100,19 +98,17 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             model = configs.read(config)["model"]
             kind, settings = getattr(methods, model["class_path"].rpartition(".")[2]), model["init_args"]
         assert not isinstance(kind, str)
-        s = label_codes(sensitive_features, "sensitive_features", "groups")
-        classes = label_codes(y, "y", "classes") if kind.trains_on_y else 0 * s
-        cells = self.cells(X, reset=True)
-        check_consistent_length(cells, classes, s)
-        given = [
-            pd.DataFrame(labels)
-            for labels in (y, sensitive_features)
-            if isinstance(labels, pd.Series | pd.DataFrame)
-        ]
-        hidden = {name for labels in given for name in labels if isinstance(name, str)}
-        columns = {name: typed(as_cells(cells[name]), Notation()) for name in cells if name not in hidden}
-        self.kinds_ = {name: read_as for name, (read_as, _) in columns.items()}
-        inputs = pd.DataFrame({name: values for name, (_, values) in columns.items()})
+        frame = as_frame(X)
+        groups = GivenLabels.of(sensitive_features, "sensitive_features", X, len(frame))
+        targets = None if y is None and not kind.trains_on_y else GivenLabels.of(y, "y", X, len(frame))
+        s = groups.codes("groups")
+        classes = targets.codes("classes") if targets and kind.trains_on_y else 0 * s
+        self.reading_, inputs = read_inputs(frame, [groups, *filter(None, [targets])])
+        self.n_features_in_ = frame.shape[1]
+        if all(isinstance(name, str) for name in frame):
+            self.feature_names_in_ = np.array(frame.columns, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self.encoding_ = TableEncoding.fit(inputs)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31))
         data = self.encoding_.description | {"classes": int(classes.max()) + 1, "groups": int(s.max()) + 1}
@@ -121,36 +117,64 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         with torch.random.fork_rng(devices=[]), threads(1):
             torch.default_generator.manual_seed(self.seed_)
             self.module_ = self.trained(kind(data=data, **settings), rows)
-        self._n_features_out = self.module_.encode(rows.subset(slice(2)), 0).shape[1]
+        self._n_features_out = self.module_.encode(rows.subset(slice(2))).shape[1]
         return self
 
     def trained(self, module: Method, rows: Split) -> Method:
         batch_size, steps = training_length(len(rows))
         logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-        with warnings.catch_warnings(action="ignore"):
+        with (
+            warnings.catch_warnings(action="ignore"),
+            tempfile.TemporaryDirectory() as folder,
+            interruptible(),
+        ):
             trainer = Trainer(
-                accelerator="cpu", devices=1, max_epochs=-1, max_steps=self.max_steps or steps, barebones=True
+                accelerator="cpu",
+                devices=1,
+                max_epochs=-1,
+                max_steps=self.max_steps or steps,
+                barebones=True,
+                **slurm_settings([], Path(folder)),
             )
             trainer.fit(module, datamodule=InMemory(rows, batch_size, self.seed_))
         module.trainer = None  # It holds the training rows, which a pickled encoder must not.
         return module.eval().requires_grad_(False)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def frame(self, X: Any) -> pd.DataFrame:
+        """New rows. An array's columns are those of the training rows, in their order."""
         check_is_fitted(self)
-        cells, notation = self.cells(X, reset=False), Notation()
-        if absent := [name for name in self.kinds_ if name not in cells]:
-            raise ValueError(f"X lacks the columns {', '.join(absent)}.")
-        inputs = {
-            name: as_trained(as_cells(cells[name]), notation, kind) for name, kind in self.kinds_.items()
-        }
-        x = self.encoding_(pd.DataFrame(inputs))
-        return self.module_.encode(Split.unlabelled(x), seed_for(x, self.seed_)).numpy()
+        frame = as_frame(X)
+        if not hasattr(X, "columns") and not isinstance(X, dict):
+            if frame.shape[1] != self.n_features_in_:
+                raise InputError(
+                    f"X has {frame.shape[1]} features, but FairEncoder is expecting "
+                    f"{self.n_features_in_} as input."
+                )
+            known = getattr(self, "feature_names_in_", self.reading_.columns)
+            frame.columns = known if len(known) == frame.shape[1] else frame.columns
+        return frame
 
+    def encoded(self, inputs: pd.DataFrame) -> np.ndarray:
+        return self.module_.encode(Split.unlabelled(self.encoding_(inputs))).numpy()
+
+    @value_errors()
+    def transform(self, X: Any) -> np.ndarray:
+        frame = self.frame(X)
+        if not len(frame):
+            return np.empty((0, self._n_features_out), np.float32)
+        return self.encoded(self.reading_.read(frame_cells("X", frame, first_row=0)))
+
+    @value_errors()
     def evaluate(self, X: Any, y: Any, sensitive_features: Any) -> dict[str, Any]:
         """The benchmark's metrics for rows that `fit` has not seen. A fifth of them is scored."""
-        z, classes = self.transform(X), label_codes(y, "y", "classes")
-        s = label_codes(sensitive_features, "sensitive_features", "groups")
-        parts = partition(classes, s, self.seed_, self.seed_)
+        frame = self.frame(X)
+        targets = GivenLabels.of(y, "y", X, len(frame))
+        groups = GivenLabels.of(sensitive_features, "sensitive_features", X, len(frame))
+        classes, s = targets.codes("classes"), groups.codes("groups")
+        cells = frame_cells("X", frame, first_row=0)
+        inputs = self.reading_.read(cells)
+        units = units_of(cells, inputs, classes, s)
+        z, parts = self.encoded(inputs), partition_units(classes, s, self.seed_, self.seed_, units)
         train, val, test = (
             Codes(z[parts == i], classes[parts == i], s[parts == i]) for i in (TRAIN, VAL, TEST)
         )

@@ -5,10 +5,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fairbench.errors import FairbenchError
+from fairbench.errors import DamagedFileError, FairbenchError
 from fairbench.files import write_text
 
-FORMAT = 1
+FORMAT = 2
+EVALUATION = 2
+"""Raise this when the same weights would get other figures. `fit` then scores finished runs again."""
 
 CONFIG = "config.yaml"
 CHECKPOINT = "last.ckpt"
@@ -34,7 +36,8 @@ def write_record(folder: Path, record: Record) -> None:
 
 def read_record(folder: Path) -> Record | None:
     """The record of a finished run, or None if the run has not finished."""
-    return read_versioned(folder / METRICS)
+    record = read_versioned(folder / METRICS)
+    return record and {"evaluation": 1} | record
 
 
 def read_versioned(path: Path) -> dict[str, Any] | None:
@@ -44,7 +47,7 @@ def read_versioned(path: Path) -> dict[str, Any] | None:
         record = json.loads(path.read_bytes())
         version = record["format"]
     except (ValueError, KeyError, TypeError) as error:
-        raise FairbenchError(f"{path} is not a fairbench record ({error}).") from error
+        raise DamagedFileError(f"{path} is damaged, or is not a fairbench record ({error}).") from error
     if version > FORMAT:
         raise FairbenchError(f"{path} has format {version}, from a newer fairbench. Upgrade to read it.")
     return record

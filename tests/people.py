@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fairbench.data.task import Request, read_task
+from fairbench.data.reading.task import Request
+from fairbench.data.reading.task_reader import read_task
 
 
 def people(rows=400):

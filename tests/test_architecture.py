@@ -18,7 +18,7 @@ LAYERS = [
     "losses",
     "data",
 ]
-LAYERS += ["records", "files", "errors", "__init__", "__version__"]
+LAYERS += ["records", "machine", "files", "errors", "__init__", "__version__"]
 
 
 def test_imports_point_down():

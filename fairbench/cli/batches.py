@@ -13,8 +13,8 @@ from fairbench.errors import FairbenchError
 from fairbench.experiments import tables
 from fairbench.experiments.batch import Resources, run_batch
 from fairbench.experiments.jobs import Job
-from fairbench.experiments.pool import gpus
-from fairbench.experiments.sweep import BEST, Sweep
+from fairbench.experiments.sweep import Sweep
+from fairbench.report.ownership import BEST, PAGE, require_replaceable
 from fairbench.report.results import BIASES, FAILED, RESULTS, failed, headline
 
 
@@ -35,16 +35,11 @@ def fit_flags(options: Namespace) -> list[str]:
 
 
 def resources_of(options: Namespace) -> Resources:
-    if options.slurm is None:
-        return Resources(options.jobs, options.devices)
-    slurm = {
-        key: int(text) if text.isdecimal() else text for key, text in pairs("--slurm", options.slurm).items()
-    }
-    return Resources(options.jobs, options.devices, slurm)
-
-
-def profile_of(options: Namespace) -> str:
-    return options.profile or ("paper" if gpus() else "quick")
+    slurm = None
+    if options.slurm is not None:
+        given = pairs("--slurm", options.slurm).items()
+        slurm = {key: int(text) if text.isdecimal() else text for key, text in given}
+    return Resources(options.jobs, options.devices, slurm, getattr(options, "data_bytes", 0))
 
 
 def run_all(
@@ -87,7 +82,7 @@ def run_all(
 
 def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = (), wandb: bool = False) -> int:
     """Print the folder's tables, and write its report. Returns the exit status."""
-    from fairbench.report.build import PAGE, Report
+    from fairbench.report.build import Report
     from fairbench.report.layout import terminal
 
     built = Report.read(folder)
@@ -116,10 +111,9 @@ def show(folder: Path, failures: Sequence[str] = (), last: Sequence[object] = ()
 
 
 def reproduce(options: Namespace) -> int:
-    profile = profile_of(options)
     out = options.out or Path("runs") / options.table
     plan = tables.plan(
-        options.table, profile, options.datasets, options.methods, options.seeds, fit_flags(options)
+        options.table, options.profile, options.datasets, options.methods, options.seeds, fit_flags(options)
     )
     failures = run_all(plan.jobs, out, "test", options)
     tables.copy_trials(options.table, out)
@@ -130,6 +124,7 @@ def sweep(options: Namespace) -> int:
     search = Sweep.read(options.file, options.count)
     out = options.out or Path("runs") / "sweeps" / search.name
     extra = fit_flags(options)
+    require_replaceable(out, BEST)
     failures = run_all(search.jobs(extra), out, "val", options)
     chosen = search.conclude(out, extra)["chosen"].any()
     return show(

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -43,7 +44,7 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     add("--encoding", help="if the text is not UTF-8, UTF-16 or Windows-1252")
 
     task = argparse.ArgumentParser(add_help=False)
-    task.add_argument("path", metavar="DATA", help="a CSV, TSV, Parquet or Excel file")
+    task.add_argument("path", metavar="DATA", help="a table, such as a CSV, Parquet or Excel file")
     task.add_argument("--seeds", type=positive, default=1, metavar="N", help="default: 1")
     add = task.add_argument_group("columns").add_argument
     add("--target", required=True, metavar="COL", help="what to predict: a column, or a cut such as 'pay>50'")
@@ -55,12 +56,9 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
         "categorical": "read as categories",
     }.items():
         add(f"--{name}", action="append", default=[], required=name == "sensitive", metavar="A,B", help=text)
-    add(
-        "--missing",
-        type=names,
-        metavar="A,B",
-        help="the marks for a missing value, in place of NA, ? and such",
-    )
+    add("--missing", type=names, metavar="A,B", help="the missing-value tokens, in place of NA, ? and such")
+    add("--unit", metavar="COL", help="whose equal values stay in one split, or none (default: found)")
+    add("--positive", metavar="LABEL", help="the positive one of two classes (default: the last by name)")
 
     shared = {"parents": [task, file, many], "allow_abbrev": False}
     compare = commands.add_parser(
@@ -112,9 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     profiled = argparse.ArgumentParser(add_help=False, parents=[many])
-    profiled.add_argument(
-        "--profile", choices=["quick", "paper"], help="default: paper with a GPU, else quick"
-    )
+    profiled.add_argument("--profile", choices=["quick", "paper"], default="quick", help="default: quick")
 
     reproduce = commands.add_parser(
         "reproduce", parents=[profiled], allow_abbrev=False, help="run a paper's table"
@@ -146,12 +142,23 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def with_negative_values(args: list[str]) -> list[str]:
+    """argparse would take the value of `--missing -9,999` for an option."""
+    joined: list[str] = []
+    for arg in args:
+        if joined and joined[-1] in ("--missing", "--positive") and re.match(r"-($|[^-]|-+(,|$))", arg):
+            joined[-1] += f"={arg}"
+        else:
+            joined.append(arg)
+    return joined
+
+
 def dispatch(args: list[str]) -> int:
     if args and args[0] in LIGHTNING:
         from fairbench.cli.single import run
 
         return run(args[0], args[1:])
-    options = build_parser().parse_args(args)
+    options = build_parser().parse_args(with_negative_values(args))
     return getattr(import_module(f"fairbench.cli.{options.module}"), options.command)(options)
 
 

@@ -70,7 +70,9 @@ class Adult(FairDataModule):
 
     @cached_property
     def encoding(self) -> TableEncoding:
-        return TableEncoding.fit(self.inputs, self.train_rows)
+        return TableEncoding.fit(
+            self.inputs, self.train_rows, clips=False
+        )  # As the published results have it.
 
     @property
     def description(self) -> dict[str, Any]:

@@ -41,6 +41,8 @@ class FairDataModule(LightningDataModule):
     """
 
     name: str
+    draws_test_rows = False
+    """Whether its test rows depend on what its files hold, so that a checkpoint must remember them."""
 
     def __init__(self, batch_size: int = 256, seed: int = 0, eta: float | None = None) -> None:
         super().__init__()
@@ -84,6 +86,11 @@ class FairDataModule(LightningDataModule):
     def further_labels(self) -> dict[str, np.ndarray]:
         """For transfer: labels that no method sees, for each row of the store. -1 is none."""
         return {}
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """For each row of the store, a number that one person's rows share. None if each row is its own."""
+        return None
 
     def augment(self, x: Tensor, generator: torch.Generator) -> Tensor:
         """Randomly alter a whole batch of stored training rows."""

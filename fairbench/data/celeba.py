@@ -39,6 +39,7 @@ class CelebA(ImageDataModule):
 
     name = "celeba"
     crop = True
+    draws_test_rows = False
 
     def __init__(self, target: str = "Smiling", sensitive: str = "Male", **shared: Any) -> None:
         super().__init__(target, sensitive, **shared)

@@ -17,8 +17,9 @@ from PIL import Image, ImageOps
 from fairbench.data.sources import cache_folder
 from fairbench.errors import FairbenchError
 from fairbench.files import remove_partials, replacing, write_text
+from fairbench.machine import cores
 
-VERSION = 1
+VERSION = 2
 """Raise this when the same files would decode to other pixels."""
 
 CHUNK = 512
@@ -35,6 +36,17 @@ class Decoded:
     """The median of the files' shorter sides."""
 
 
+def as_shown(image: Image.Image) -> Image.Image:
+    """In RGB, as a viewer shows it. Pillow's own conversion clips deep greys and ignores transparency."""
+    if image.mode.startswith(("I", "F")):
+        grey = np.asarray(image, np.float32)
+        white = 1 if image.mode == "F" and grey.max() <= 1 else 255 if image.mode == "F" else 2**16 - 1
+        image = Image.fromarray((grey * (255 / white)).clip(0, 255).round().astype(np.uint8))
+    elif image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
 def decode_file(path: str, size: int, crop: bool) -> tuple[bytes, str | None, int]:
     """A file's pixels, hash and shorter side."""
     content = Path(path).read_bytes()
@@ -43,7 +55,7 @@ def decode_file(path: str, size: int, crop: bool) -> tuple[bytes, str | None, in
             side = min(file.size)
             file.draft("RGB", (size, size))  # JPEG can scale down while it decodes, which is faster.
             ImageOps.exif_transpose(file, in_place=True)
-            image = file.convert("RGB")
+            image = as_shown(file)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return b"", None, 0
     resize = ImageOps.fit if crop else Image.Image.resize
@@ -61,7 +73,7 @@ def decode(paths: Sequence[str], size: int, crop: bool = False) -> Decoded:
     index = store.with_suffix(".json")
     store.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(store.with_suffix(".lock")):
-        if not (index.exists() and store.exists()):
+        if not is_whole(store, index, size):
             remove_partials(store.parent, store.name)
             write_text(index, json.dumps(fill(store, paths, size, crop)))
     # Copy-on-write, because torch wants a writable array. Nothing writes to it.
@@ -69,10 +81,18 @@ def decode(paths: Sequence[str], size: int, crop: bool = False) -> Decoded:
     return Decoded(pixels, **json.loads(index.read_bytes()))
 
 
+def is_whole(store: Path, index: Path, size: int) -> bool:
+    try:
+        images = sum(map(bool, json.loads(index.read_bytes())["hashes"]))
+        return store.stat().st_size == images * size * size * 3
+    except (FileNotFoundError, ValueError):
+        return False
+
+
 def fill(store: Path, paths: Sequence[str], size: int, crop: bool) -> dict[str, object]:
     hashes, sides = [], []
     # Pillow releases the interpreter's lock while it decodes and resizes, so threads use every core.
-    with replacing(store) as target, target.open("wb") as file, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with replacing(store) as target, target.open("wb") as file, ThreadPoolExecutor(cores()) as pool:
         for start in range(0, len(paths), CHUNK):
             results = pool.map(partial(decode_file, size=size, crop=crop), paths[start : start + CHUNK])
             for pixels, content_hash, side in results:

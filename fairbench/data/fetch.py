@@ -13,6 +13,8 @@ from fairbench.data.sources import DRIVE, SOURCES, Download, data_folder
 from fairbench.errors import FairbenchError
 
 ARCHIVES = (".zip", ".tar.gz")
+TIMEOUT = 60
+"""The seconds for which a download may stall."""
 
 
 def fetch(dataset: str, root: str | None = None) -> None:
@@ -31,10 +33,11 @@ def fetch(dataset: str, root: str | None = None) -> None:
                 with tempfile.TemporaryDirectory(dir=folder, prefix=".fetch-") as scratch:
                     install(download, folder, Path(scratch))
             except FairbenchError as error:
-                raise FairbenchError(
-                    f"{error} Try again, or get {download.name} from {SOURCES[dataset].home}, "
+                advice = SOURCES[dataset].elsewhere.format(folder=folder) or (
+                    f"Try again, or get {download.name} from {SOURCES[dataset].home}, "
                     f"put it in {folder}, and run `fairbench data fetch {dataset}`."
-                ) from error
+                )
+                raise FairbenchError(f"{error} {advice}") from error
     locate(dataset, root)
 
 
@@ -66,9 +69,9 @@ def transfer(url: str, path: Path) -> None:
 
     try:
         if url.startswith(DRIVE):
-            gdown.download(url, str(path), use_cookies=False)
+            gdown.download(url, str(path), use_cookies=False, timeout=TIMEOUT)
         else:
-            pooch.HTTPDownloader(progressbar=True, timeout=60)(url, str(path), None)
+            pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)(url, str(path), None)
     except Exception as error:  # Each client has errors of its own for a refusal or a cut-off.
         raise FairbenchError(f"The download of {path.name} failed: {' '.join(str(error).split())}") from error
 
@@ -102,6 +105,10 @@ def unpack(path: Path, target: Path) -> None:
         else:
             with tarfile.open(path) as tar:
                 refuse_escapes(tar.getnames())
-                tar.extractall(target, filter="data")
+                # Plain files alone, with no links or modes. tarfile's own filter needs Python 3.11.4.
+                for member in filter(tarfile.TarInfo.isfile, tar):
+                    (target / member.name).parent.mkdir(parents=True, exist_ok=True)
+                    with tar.extractfile(member) as packed, (target / member.name).open("wb") as file:  # type: ignore[union-attr]
+                        shutil.copyfileobj(packed, file)
     except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
         raise FairbenchError(f"{path.name} cannot be unpacked: {error}.") from error

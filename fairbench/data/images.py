@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairbench.data.assignment import Assignment
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.decoding import Decoded, decode
 from fairbench.data.layouts import Located, locate
 from fairbench.data.sources import SOURCES
-from fairbench.data.split import TEST, TRAIN, VAL, Split, partition
+from fairbench.data.split import Split, partition
 from fairbench.errors import FairbenchError, require_known
 
 
@@ -43,6 +44,7 @@ class ImageDataModule(FairDataModule):
     """
 
     crop: ClassVar[bool] = False
+    draws_test_rows = True
     attributes: ClassVar[dict[str, int]] = {}
     """The number of values of each label that has more than two."""
 
@@ -112,25 +114,42 @@ class ImageDataModule(FairDataModule):
         return {name: labels[require_known(name, labels, "label")][self.readable] for name in self.transfer}
 
     def state_dict(self) -> dict[str, Any]:
-        """The checkpoint keeps how images were fitted to the size that its encoder expects."""
-        return {"crop": self.crop}
+        """The checkpoint keeps how images were fitted to the size that its encoder expects, and its split."""
+        return {"crop": self.crop} | (self.assignment.state() if self.draws_test_rows else {})
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if stored := Assignment.from_state(state_dict):
+            self.assignment = stored
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """Of each readable file."""
+        return np.array([content for content in self.decoded.hashes if content])
+
+    @cached_property
+    def labels(self) -> tuple[np.ndarray, np.ndarray]:
+        y, s = (self.listed.labels[name][self.readable] for name in (self.target, self.sensitive))
+        return y.astype(np.int64), s.astype(np.int64)
+
+    def partition(self) -> np.ndarray:
+        if self.listed.partition is not None:
+            return self.listed.partition[self.readable]
+        # Identical files stay together, so that no test image has a copy among the training rows.
+        return partition(*self.labels, self.split_seed, self.seed, self.hashes)
+
+    @cached_property
+    def assignment(self) -> Assignment:
+        return Assignment.of(self.hashes, self.partition())
 
     def load(self) -> Splits:
-        readable = self.readable
-        y, s = (self.listed.labels[name][readable].astype(np.int64) for name in (self.target, self.sensitive))
-        if self.listed.partition is not None:
-            part = self.listed.partition[readable]
-        else:
-            # Identical files stay together, so that no test image has a copy among the training rows.
-            units = np.array([content for content in self.decoded.hashes if content])
-            part = partition(y, s, self.split_seed, self.seed, units)
-        for index, name in enumerate(("training", "validation", "test")):
-            if (part == index).sum() < 2:
+        places = self.assignment.find(self.hashes, f"The images of {self.name}")
+        for name, own in zip(("training", "validation", "test"), places, strict=True):
+            if len(own) < 2:
                 raise FairbenchError(
                     f"This copy of {self.name} has too few images from the {name} partition."
                 )
-        rows = Split.whole(torch.from_numpy(self.decoded.pixels), y, s)
-        return Splits(*(rows.subset(part == index) for index in (TRAIN, VAL, TEST)))
+        rows = Split.whole(torch.from_numpy(self.decoded.pixels), *self.labels)
+        return Splits(*map(rows.subset, places))
 
     @property
     def full_rows(self) -> int:

@@ -1,6 +1,5 @@
 """The batch loader: one index operation a batch, and the same batches on any number of devices."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -15,13 +14,6 @@ from fairbench.data.split import Batch, Split
 def derive_seed(*parts: int) -> int:
     """A seed for an independent stream, such as one epoch of one run."""
     return int(np.random.SeedSequence(parts).generate_state(1)[0])
-
-
-def seed_for(rows: Tensor, seed: int) -> int:
-    """For the noise on new rows. With one seed for all calls, rows that are encoded singly would all get the
-    same noise, which would hide nothing.
-    """
-    return derive_seed(seed, zlib.crc32(rows.contiguous().numpy().data), 2)
 
 
 @dataclass

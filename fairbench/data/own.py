@@ -1,20 +1,23 @@
 """A user's own table, or their images with a table of labels."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from fairbench.data.assignment import Assignment
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.images import ImageDataModule, Listing
-from fairbench.data.split import TEST, TRAIN, VAL, Split, partition
+from fairbench.data.reading.columns import Reading
+from fairbench.data.reading.task import Request, Task
+from fairbench.data.reading.task_reader import NO_UNIT, read_task
+from fairbench.data.reading.units import merged
+from fairbench.data.split import Split, partition_units
 from fairbench.data.table import TableEncoding
-from fairbench.data.task import Request, Task, read_task
 from fairbench.errors import FairbenchError
 
 
@@ -24,17 +27,21 @@ def remembered(request: str, *file_state: int) -> Task:
     return read_task(Request(**json.loads(request)))
 
 
-def task_of(request: Request) -> Task:
-    path = Path(request.path)
-    state = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else ()
-    return remembered(json.dumps(asdict(request)), *state)
+def task_of(request: Request, state: dict[str, Any] | None) -> Task:
+    """With a checkpoint's `state`, the file is read as it was for that run."""
+    if state is None:
+        return remembered(json.dumps(asdict(request)), *request.file_state())
+    request = replace(request, unit=NO_UNIT) if is_format_1(state) else request  # It knew no units.
+    return read_task(request, Reading.from_state(state))
 
 
-def file_layout(request: Request, task: Task) -> dict[str, Any]:
-    """What it takes to read new rows as these were read."""
-    kinds = {name: read.kind for name, read in task.columns.items()}
-    lenient = [name for name, read in task.columns.items() if read.lenient]
-    return {"kinds": kinds, "lenient": lenient, "header": request.header, "missing": request.missing}
+def is_format_1(state: dict[str, Any] | None) -> bool:
+    return state is not None and Assignment.from_state(state) is None
+
+
+def preparation(state: dict[str, Any] | None) -> str:
+    """For the fingerprint. Format 1 clipped no number and ignored transparency, so its runs differ."""
+    return "" if is_format_1(state) else " of format 2"
 
 
 def sizes_of(task: Task) -> dict[str, int]:
@@ -53,17 +60,38 @@ class Table(FairDataModule):
         split_seed: Draws the test rows. Every run shares them.
     """
 
+    draws_test_rows = True
+
     def __init__(self, table: Request, split_seed: int = 0, **shared: Any) -> None:
         super().__init__(**shared)
-        self.name = table.name
-        self.request, self.task = table, task_of(table)
-        if self.task.images:
-            raise FairbenchError(f"{table.path} lists images, which take fairbench.data.ImageTable.")
-        self.parts = partition(self.task.codes("y"), self.task.codes("s"), split_seed, self.seed)
+        self.name, self.request, self.split_seed = table.name, table, split_seed
+        self.stored: dict[str, Any] | None = None
+
+    @cached_property
+    def task(self) -> Task:
+        task = task_of(self.request, self.stored)
+        if task.images:
+            raise FairbenchError(f"{self.request.path} lists images, which take fairbench.data.ImageTable.")
+        return task
+
+    @property
+    def units(self) -> np.ndarray | None:
+        return self.task.units
+
+    @cached_property
+    def assignment(self) -> Assignment:
+        parts = partition_units(
+            self.task.codes("y"), self.task.codes("s"), self.split_seed, self.seed, self.units
+        )
+        return Assignment.of(self.task.row_hashes, parts)
+
+    @cached_property
+    def places(self) -> list[np.ndarray]:
+        return self.assignment.find(self.task.row_hashes, f"The rows of {self.request.path}")
 
     @cached_property
     def encoding(self) -> TableEncoding:
-        return TableEncoding.fit(self.task.inputs, np.flatnonzero(self.parts == TRAIN))
+        return TableEncoding.fit(self.task.inputs, self.places[0])
 
     @property
     def description(self) -> dict[str, Any]:
@@ -71,20 +99,22 @@ class Table(FairDataModule):
 
     @property
     def fingerprint(self) -> str:
-        return self.task.fingerprint
+        return self.task.fingerprint + preparation(self.stored)
 
     def load(self) -> Splits:
         rows = Split.whole(self.encoding(self.task.inputs), self.task.codes("y"), self.task.codes("s"))
-        return Splits(*(rows.subset(self.parts == part) for part in (TRAIN, VAL, TEST)))
+        return Splits(*map(rows.subset, self.places))
 
     def further_labels(self) -> dict[str, np.ndarray]:
         return further_labels(self.task)
 
     def state_dict(self) -> dict[str, Any]:
-        return asdict(self.encoding) | file_layout(self.request, self.task)
+        return asdict(self.encoding) | self.task.reading.state() | self.assignment.state()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.encoding = TableEncoding.from_state(state_dict)
+        self.stored, self.encoding = state_dict, TableEncoding.from_state(state_dict)
+        if assignment := Assignment.from_state(state_dict):
+            self.assignment = assignment
 
 
 class ImageTable(ImageDataModule):
@@ -96,10 +126,26 @@ class ImageTable(ImageDataModule):
 
     def __init__(self, table: Request, **shared: Any) -> None:
         super().__init__("y", "s", **shared)
-        self.name = table.name
-        self.request, self.task = table, task_of(table)
-        if not self.task.images:
-            raise FairbenchError(f"{table.path} has no column of image paths.")
+        self.name, self.request = table.name, table
+        self.stored: dict[str, Any] | None = None
+
+    @cached_property
+    def task(self) -> Task:
+        task = task_of(self.request, self.stored)
+        if not task.images:
+            raise FairbenchError(f"{self.request.path} has no column of image paths.")
+        return task
+
+    @cached_property
+    def units(self) -> np.ndarray | None:
+        if self.task.units is None:
+            return None
+        return merged(self.task.units[self.readable], np.unique(self.hashes, return_inverse=True)[1])
+
+    def partition(self) -> np.ndarray:
+        if self.units is None:
+            return super().partition()
+        return partition_units(*self.labels, self.split_seed, self.seed, self.units)
 
     @cached_property
     def listed(self) -> Listing:
@@ -115,7 +161,7 @@ class ImageTable(ImageDataModule):
 
     @property
     def fingerprint(self) -> str:
-        return super().fingerprint + self.task.fingerprint
+        return super().fingerprint + self.task.fingerprint + preparation(self.stored)
 
     @property
     def full_rows(self) -> int:
@@ -125,4 +171,8 @@ class ImageTable(ImageDataModule):
         return x
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | file_layout(self.request, self.task)
+        return super().state_dict() | self.task.reading.state()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self.stored = state_dict

@@ -26,6 +26,8 @@ class Source:
     terms: str
     home: str
     downloads: tuple[Download, ...] = ()
+    elsewhere: str = ""
+    """What to do when a download fails, if trying again will not help."""
 
 
 DRIVE = "https://drive.google.com/uc?id="
@@ -68,6 +70,8 @@ SOURCES = {
                 "md5:ae1a16905fbd795db921ff1d940df9cc",
             ),
         ),
+        "The authors' Drive folder has been reported closed since 2024. People use the copy at "
+        "https://www.kaggle.com/datasets/jangedoo/utkface-new: unzip it in {folder}.",
     ),
     "dogs_cats": Source(
         "dogs_cats",

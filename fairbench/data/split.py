@@ -1,6 +1,7 @@
 """Rows of a dataset, and batches of them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ from torch import Tensor
 from fairbench.errors import FairbenchError
 
 TRAIN, VAL, TEST = 0, 1, 2
+
+
+class TooFewRowsError(FairbenchError):
+    pass
 
 
 class Batch(NamedTuple):
@@ -87,7 +92,7 @@ def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None =
     # A stratum of one row cannot be divided, so it stays with the larger part.
     divisible = np.flatnonzero(sizes[strata] > 1)
     if len(divisible) < 5 * max(1, (sizes > 1).sum()):
-        raise FairbenchError(f"{len(y)} rows are too few to split: each class and group needs about 10.")
+        raise TooFewRowsError(f"{len(y)} rows are too few to split: each class and group needs about 10.")
     _, held = train_test_split(divisible, test_size=0.2, stratify=strata[divisible], random_state=seed)
     mask = np.isin(np.arange(len(y)), held)
     if units is None:
@@ -104,3 +109,17 @@ def partition(
     rest = np.flatnonzero(parts == TRAIN)
     parts[rest[hold_out(y[rest], s[rest], seed, None if units is None else units[rest])]] = VAL
     return parts
+
+
+def partition_units(
+    y: np.ndarray, s: np.ndarray, test_seed: int, seed: int, units: np.ndarray | None
+) -> np.ndarray:
+    """As `partition`, but it draws units, so that each part has its share of them however few they are."""
+    if units is None:
+        return partition(y, s, test_seed, seed)
+    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    none = np.zeros(len(first), np.int64)
+    for classes, groups in ((y[first], s[first]), (none, s[first]), (none, none)):
+        with suppress(TooFewRowsError):
+            return partition(classes, groups, test_seed, seed)[unit_of_row]
+    raise FairbenchError(f"{len(first)} units are too few to split.")

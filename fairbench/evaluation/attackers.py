@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
+from scipy.sparse import csr_array
 from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -14,6 +16,8 @@ from torch.nn.functional import adaptive_avg_pool2d
 
 from fairbench.data.split import as_input
 from fairbench.evaluation.classifier import Classifier, fit_cnn, fit_mlp
+
+LOOKUP = "lookup"
 
 
 def auc(labels: np.ndarray, scores: np.ndarray) -> float:
@@ -37,8 +41,39 @@ def on_thumbnails(attacker: Classifier, images: np.ndarray) -> np.ndarray:
     return attacker(thumbnails(images))
 
 
+def fit_lookup(z: np.ndarray, s: np.ndarray, groups: int) -> Classifier:
+    """The shares of the groups among the known rows with the same standardised code, or else among all.
+
+    Equal rows get equal codes, so no noise hides a row that has been seen before. Codes are matched by three
+    random projections on a fine grid, since their last bits depend on the batch.
+    """
+    generator = np.random.default_rng(0)
+    projection = generator.normal(0, 1000 / z.shape[1] ** 0.5, (z.shape[1], 3)).astype(np.float32)
+    mixer = generator.integers(2**62, size=3)
+
+    def keys(codes: np.ndarray) -> np.ndarray:
+        return np.rint(codes @ projection).astype(np.int64) @ mixer
+
+    places, known = pd.factorize(keys(z))
+    # One more row, which counts nothing, for the index -1 of an unseen code.
+    counts = csr_array((np.ones(len(s)), (places, s)), (len(known) + 1, groups))
+    index, shares = pd.Index(known), np.bincount(s, minlength=groups) / len(s)
+
+    def look_up(codes: np.ndarray) -> np.ndarray:
+        seen = counts[index.get_indexer(keys(codes))].toarray() + shares
+        return seen / seen.sum(1, keepdims=True)
+
+    return look_up
+
+
+def combined(learnt: np.ndarray, looked_up: np.ndarray, s: np.ndarray) -> np.ndarray:
+    """A classifier's probabilities, with the odds moved by what the lookup adds to the base rates of `s`."""
+    joint = learnt * looked_up / np.bincount(s, minlength=learnt.shape[1]).clip(1) + 1e-30
+    return joint / joint.sum(1, keepdims=True)
+
+
 def fit_attackers(z: np.ndarray, s: np.ndarray, *, groups: int, seed: int) -> dict[str, Classifier]:
-    """A linear model, an MLP and boosted trees. On images they read thumbnails, and a CNN joins them."""
+    """A linear model, an MLP, boosted trees and a lookup. On images they read thumbnails, beside a CNN."""
     if z.ndim == 4:
         small = fit_attackers(thumbnails(z), s, groups=groups, seed=seed)
         return {name: partial(on_thumbnails, attacker) for name, attacker in small.items()} | {
@@ -57,4 +92,5 @@ def fit_attackers(z: np.ndarray, s: np.ndarray, *, groups: int, seed: int) -> di
         "linear": fitted(LogisticRegression(max_iter=200)),
         "mlp": fit_mlp(z, s, classes=groups, layers=3, seed=seed),
         "trees": fitted(HistGradientBoostingClassifier(early_stopping=can_stop, random_state=seed)),
+        LOOKUP: fit_lookup(z, s, groups),
     }

@@ -10,7 +10,7 @@ import torch
 from sklearn.preprocessing import StandardScaler
 
 from fairbench.errors import FairbenchError
-from fairbench.evaluation.attackers import auc, fit_attackers
+from fairbench.evaluation.attackers import LOOKUP, auc, combined, fit_attackers
 from fairbench.evaluation.classifier import Classifier, fit_cnn, fit_mlp
 from fairbench.evaluation.counts import dependence, noise_floor, status
 from fairbench.evaluation.metric import FairnessMetric
@@ -110,7 +110,9 @@ def evaluate_codes(
     unseen = slice(1, None, 2) if biased else slice(None)
     known = (val_z[::2], val.s[::2]) if biased else (train_z, train.s)
     attackers = fit_attackers(*known, groups=groups, seed=seed)
-    strongest = max(attackers, key=lambda name: auc(val.s[unseen], attackers[name](val_z[unseen])))
+    strength = {name: auc(val.s[unseen], attacker(val_z[unseen])) for name, attacker in attackers.items()}
+    strongest = max(attackers, key=strength.__getitem__)
+    learner = max((name for name in attackers if name != LOOKUP), key=strength.__getitem__)
 
     results = {}
     for name, codes in splits.items():
@@ -119,8 +121,15 @@ def evaluate_codes(
         if layers == 1:
             results[name].metrics["mlp_acc"] = float((deeper(z).argmax(1) == codes.y).mean())
         rows = unseen if name == "val" else slice(None)
-        guesses, y, s = attackers[strongest](z[rows]), codes.y[rows], codes.s[rows]
-        within = np.mean([auc(s[y == label], guesses[y == label]) for label in np.unique(y)])
-        leakage = defined({"leakage": auc(s, guesses), "leakage_within_y": float(within)})
+        y, s = codes.y[rows], codes.s[rows]
+        guesses = {name: attackers[name](z[rows]) for name in (learner, LOOKUP)}
+        within = np.mean([auc(s[y == label], guesses[strongest][y == label]) for label in np.unique(y)])
+        leakage = defined(
+            {
+                "leakage": auc(s, guesses[strongest]),
+                "leakage_within_y": float(within),
+                "leakage_combined": auc(s, combined(guesses[learner], guesses[LOOKUP], known[1])),
+            }
+        )
         results[name].metrics.update(leakage, attacker=strongest)
     return results

@@ -1,6 +1,7 @@
 """Table 2: whether a decoder gives back the digit and the colour of Colored MNIST."""
 
 import hashlib
+import zipfile
 from pathlib import Path
 
 import torch
@@ -57,7 +58,7 @@ def oracles_of(data: ColoredMNIST) -> Oracles:
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), FileLock(path.with_suffix(".lock")):
         torch.default_generator.manual_seed(0)
         oracles = Oracles()
-        if path.exists():
+        if zipfile.is_zipfile(path):  # Not if it is absent, or cut off.
             oracles.load_state_dict(torch.load(path, weights_only=True))
         else:
             oracles.fit(data.oracle_rows())

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from fairbench.data.base import FairDataModule
 from fairbench.data.cmnist import ColoredMNIST
-from fairbench.data.loader import derive_seed
 from fairbench.data.split import Split
 from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions, transfer
 from fairbench.evaluation.oracles import oracles_of, recovery
@@ -98,7 +97,7 @@ def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str,
                 biased=data.biased,
             )
 
-    codes = [method.encode(split, derive_seed(data.seed, index, 2)) for index, split in enumerate(splits)]
+    codes = [method.encode(split) for split in splits]
     results = probed(codes)
     for label, values in data.further_labels().items():
         with threads(1):

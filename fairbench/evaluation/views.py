@@ -91,7 +91,7 @@ class CodeViews:
 @torch.no_grad()
 def code_means(method: Method, split: Split) -> dict[str, np.ndarray]:
     if not isinstance(method, Autoencoder):
-        return {"z": method.encode(split, seed=0).numpy()}
+        return {"z": method.encode(split).numpy()}
     parts = [method.means(batch) for batch in split.batches(method.device)]
     # "s" is a label that some decoders are given, not a code.
     return {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in parts[0] if name != "s"}

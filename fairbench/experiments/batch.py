@@ -11,12 +11,16 @@ from typing import Any
 
 from fairbench.errors import UNFIT, FairbenchError
 from fairbench.experiments.jobs import Job, Outcome, fit_apart, fit_here
-from fairbench.experiments.pool import cores, gpus, run_jobs
+from fairbench.experiments.pool import run_jobs
 from fairbench.experiments.slurm import run_on_slurm
 from fairbench.experiments.tables import PHOTOGRAPHS
-from fairbench.report.results import BIASES, FAILED, RESULTS, add_rows, read_results, row_of
+from fairbench.machine import cores, gpus, memory
+from fairbench.report.ownership import require_own
+from fairbench.report.results import BIASES, FAILED, TRIALS, add_rows, row_of
 
 SMALL_RUNS_A_CARD = 4
+WORKER_BYTES = 3 * 2**29
+"""What a worker holds beside its data: torch, Lightning and a small run."""
 SAVE_SECONDS = 1.0
 """Runs that end closer together than this, such as skipped ones, share a write of `results.csv`."""
 
@@ -29,6 +33,8 @@ class Resources:
     """GPUs, or CPU processes, for each run."""
     slurm: dict[str, Any] | None = None
     """Slurm's options, if the runs go there."""
+    data_bytes: int = 0
+    """What each process takes to hold the data."""
 
     def slots(self, large: bool) -> list[dict[str, str]]:
         """The environment of each worker: the cards that it may use."""
@@ -41,6 +47,8 @@ class Resources:
         count = max(1, cores() // self.devices)
         if teams:
             count = len(teams) if large else max(len(teams), min(count, SMALL_RUNS_A_CARD * len(teams)))
+        needed = self.devices * (WORKER_BYTES * (3 if large else 1) + self.data_bytes)
+        count = max(1, min(count, memory() // needed))
         return [
             {"CUDA_VISIBLE_DEVICES": ",".join(teams[slot % len(teams)])} if teams else {}
             for slot in range(self.jobs or count)
@@ -61,17 +69,12 @@ def is_large(job: Job) -> bool:
     return job.labels["profile"] == "paper" and job.labels["dataset"] in PHOTOGRAPHS
 
 
-def require_own(out: Path, table: str) -> None:
-    if (out / RESULTS).exists() and (others := set(read_results(out)["table"]) - {table}):
-        raise FairbenchError(f"{out} holds the results of {others.pop()}. Choose another --out.")
-
-
 def run_batch(
     jobs: Sequence[Job], out: Path, split: str, resources: Resources, root: Path | None = None
 ) -> Generator[dict[str, Any], None, None]:
     """Yield each run's row, with the metrics of `split`, as it ends. Run folders go in `root` or `out`."""
     table = jobs[0].labels["table"]
-    require_own(out, table)
+    require_own(out, table, TRIALS)
     shared = (
         f"--trainer.default_root_dir={(root or out).absolute()}",
         f"--score_test={split == 'test'}",
@@ -81,7 +84,7 @@ def run_batch(
     unsaved: list[dict[str, Any]] = []
     saved_at = 0.0
     try:
-        with closing(resources.run([job.plus(*shared) for job in jobs], out)) as outcomes:
+        with closing(resources.run([job.plus(*shared) for job in jobs], root or out)) as outcomes:
             for job, outcome in outcomes:
                 if outcome.folder and outcome.record:
                     run = Path(os.path.relpath(outcome.folder, out)).as_posix()

@@ -1,6 +1,7 @@
 """Checkpoints that are whole or absent, and that run no code when loaded."""
 
 import io
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
+from fairbench.data import MODULES
 from fairbench.errors import FairbenchError
 from fairbench.files import replacing
 from fairbench.records import CHECKPOINT
@@ -29,6 +31,17 @@ class Saver(ModelCheckpoint):
             self.saved_at = step
             super().on_train_epoch_end(trainer, pl_module)
 
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """Mark the saved epoch as over. Under `max_steps` Lightning would end it a second time."""
+        loop = checkpoint["loops"]["fit_loop"]
+        for counts in loop["epoch_progress"].values():
+            counts["completed"] = counts["processed"]
+        batches = loop["epoch_loop.batch_progress"]
+        batches.update(current=dict.fromkeys(batches["current"], 0), is_last_batch=False)
+        self.saved_at = checkpoint["global_step"]
+
 
 class SafeCheckpointIO(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
@@ -44,12 +57,28 @@ class SafeCheckpointIO(TorchCheckpointIO):
         return read_checkpoint(Path(path))
 
 
+def is_intact(path: Path) -> bool:
+    """By the checksums of its zip archive, which torch does not read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (zipfile.BadZipFile, EOFError, ValueError, NotImplementedError):
+        return False
+
+
+def data_state(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """What one of our data modules has stored in it."""
+    return next((checkpoint[name] for name in MODULES if name in checkpoint), {})
+
+
 def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise FairbenchError(f"There is no checkpoint at {path}.")
     problem = (
         f"{path} is not a fairbench checkpoint: it is damaged, or holds more than tensors and plain values."
     )
+    if not is_intact(path):
+        raise FairbenchError(problem)
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:

@@ -9,18 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairbench.data.task import Request, Task
+from fairbench.data.reading.task import Request, Task
 from fairbench.errors import require_known
 from fairbench.experiments import configs
-from fairbench.experiments.batch import require_own
+from fairbench.experiments.comparison_folder import SEARCH
 from fairbench.experiments.jobs import Job, as_flags
 from fairbench.experiments.selection import FAIR_RULE, choose
 from fairbench.records import digest
 from fairbench.report.comparison import AUDIT, AUDITED, COMPARE, REFERENCE, Account
 from fairbench.report.results import RESULTS, TRIALS, read_results, write_csv
 
-SEARCH = "search"
-"""The folder of the search's own `results.csv`."""
 CONTROLS = (REFERENCE, "reweighting", "leace", "boosting", "boosting-thresholded", "majority")
 EPOCHS = 20
 FEWEST_STEPS, USUAL_STEPS = 500, 1500
@@ -57,16 +55,6 @@ def account_of(request: Request, task: Task, profile: str, goal: str, tolerance:
         goal,
         tolerance,
     )
-
-
-def open_folder(account: Account, out: Path, table: str) -> None:
-    """Rows of another task leave the tables, so that none mixes two. Their run folders stay."""
-    require_own(out, table)
-    earlier = Account.read(out)
-    if earlier and earlier.fingerprint != account.fingerprint:
-        for path in (out / RESULTS, out / SEARCH / RESULTS, out / TRIALS):
-            path.unlink(missing_ok=True)
-    account.write(out)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Finds the configs that ship with the package."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,11 @@ def read(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise FairbenchError(f"{path} should hold a YAML mapping.")
     return content
+
+
+def is_whole(path: Path) -> bool:
+    """Of a run's config, whose last setting is `threads`."""
+    return path.is_file() and re.search(rb"(?m)^threads: .*\n", path.read_bytes()) is not None
 
 
 def shipped(dataset: str, method: str, profile: str, table: str = "") -> Path:

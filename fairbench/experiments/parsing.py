@@ -16,6 +16,7 @@ from fairbench import data, methods
 from fairbench.data.base import FairDataModule
 from fairbench.errors import FairbenchError, require_known
 from fairbench.experiments import configs
+from fairbench.experiments.checkpoints import read_checkpoint
 from fairbench.methods import Method
 
 TRAINER_DEFAULTS = {
@@ -33,7 +34,7 @@ SPEED_OPTIONS = {
     "compile": (False, "Compile the losses with torch.compile."),
 }
 
-NOT_SAVED = ("ckpt_path", "score_test", "wandb", "group", *SPEED_OPTIONS)
+NOT_SAVED = ("ckpt_path", "score_test", "wandb", "upload_images", "group", *SPEED_OPTIONS)
 """Options of one call, which a later call on the run's config must not inherit."""
 
 
@@ -48,6 +49,9 @@ class RunCLI(LightningCLI):
     datamodule: FairDataModule
 
     def __init__(self, command: str, args: list[str]) -> None:
+        self.command = command
+        self.stored: dict[str, Any] | None = None
+        """In `test`, what the checkpoint remembers of rows that were drawn for it."""
         # So that `class_path` can name a method in the user's own file.
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
@@ -82,12 +86,28 @@ class RunCLI(LightningCLI):
         )
         add("--figures", type=bool, default=False, help="Whether to draw the paper's figures.")
         add("--wandb", action=ActionYesNo, nargs="?", default=False, help="Log to wandb, as under its agent.")
+        add(
+            "--upload_images",
+            type=bool,
+            default=False,
+            help="Whether wandb also gets the figures that show the data's own photographs.",
+        )
         add("--group", type=str, default="fit", help="The first part of the run's group in wandb.")
         add("--threads", type=int | None, help="CPU threads. By default 1 for tables, and all for images.")
         for name, (default, text) in SPEED_OPTIONS.items():
             add(f"--{name}", action=ActionYesNo, nargs="?", default=default, help=text)
         parser.link_arguments("seed_everything", "data.init_args.seed", compute_fn=whole_seed)
-        parser.link_arguments("data.description", "model.init_args.data", apply_on="instantiate")
+        parser.link_arguments(
+            "data", "model.init_args.data", compute_fn=self.describe, apply_on="instantiate"
+        )
+
+    def describe(self, data: FairDataModule) -> dict[str, Any]:
+        """`test` reads and splits the data as the checkpoint's run did. That may set the networks' sizes."""
+        if self.command == "test" and self.config.ckpt_path and data.draws_test_rows:
+            self.stored = read_checkpoint(Path(self.config.ckpt_path)).get(type(data).__qualname__)
+            if self.stored:
+                data.load_state_dict(self.stored)
+        return data.description
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         try:
@@ -99,6 +119,8 @@ class RunCLI(LightningCLI):
         try:
             self.config_init = self.parser.instantiate(self.config)
         except ValueError as error:
+            if isinstance(error.__cause__, FairbenchError):
+                raise error.__cause__ from None
             raise FairbenchError(shorten(str(error))) from error
         self.model, self.datamodule = self.config_init["model"], self.config_init["data"]
 

@@ -44,11 +44,13 @@ def save_figures(method: Method, folder: Path) -> None:
     partial.replace(folder / FIGURES)
 
 
-def log_figures(folder: Path, logger: Logger, step: int) -> None:
+def log_figures(folder: Path, logger: Logger, step: int, upload_images: bool) -> None:
+    """Plots go to any logger. Grids of the data's images leave the machine only if `upload_images`."""
     for path in sorted((folder / FIGURES).glob("*")):
         key = f"figures/{path.stem}"
         if hasattr(logger, "log_image"):  # wandb
-            logger.log_image(key, [str(path)], caption=[figures.CAPTIONS[path.name]])
+            if upload_images or path.name in figures.PLOTS:
+                logger.log_image(key, [str(path)], caption=[figures.CAPTIONS[path.name]])
         elif isinstance(logger, TensorBoardLogger):
             with Image.open(path) as image:
                 logger.experiment.add_image(key, np.asarray(image.convert("RGB")), step, dataformats="HWC")

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shutil
 import signal
 import threading
 from collections import deque
@@ -13,22 +12,7 @@ from typing import Any
 
 from fairbench.errors import FairbenchError
 from fairbench.experiments.jobs import Job, Outcome
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def gpus() -> list[str]:
-    """The visible GPUs, as `CUDA_VISIBLE_DEVICES` names them."""
-    if not shutil.which("nvidia-smi"):  # Spares a machine without one the import of torch.
-        return []
-    import torch
-
-    count = torch.cuda.device_count()
-    names = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return names.split(",")[:count] if names else [str(index) for index in range(count)]
-
+from fairbench.machine import cores
 
 Work = Callable[[Sequence[str]], Outcome]
 

@@ -12,7 +12,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import torch
 import yaml
 from filelock import FileLock
@@ -20,26 +19,35 @@ from lightning import Trainer
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from fairbench import __version__, records
+from fairbench.data.cmnist import ColoredMNIST
+from fairbench.data.own import is_format_1
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.probe import Probe, threads
+from fairbench.experiments import configs, run_folder
 from fairbench.experiments.checkpoints import SafeCheckpointIO, Saver, read_checkpoint
 from fairbench.experiments.identity import file_hash, setting_id
 from fairbench.experiments.jobs import Outcome
 from fairbench.experiments.parsing import RunCLI
 from fairbench.experiments.pictures import log_figures, save_figures
+from fairbench.experiments.surroundings import interruptible, requeued_on_signal, slurm_settings
 from fairbench.experiments.tuning import tune_process
 from fairbench.experiments.wandb_logger import TrackerLogger
 from fairbench.files import remove_partials, write_text
+from fairbench.machine import cores, gpus, has_cuda
 from fairbench.methods import INN, Untrained
 from fairbench.records import Record
 
 AGENT = "WANDB_SWEEP_ID"
 """Set for the trials that `wandb agent` starts."""
 
+OF_TRAINING = ("versions", "device", "devices", "threads", "seconds")
+"""What a record keeps when its weights are scored again."""
+
 EXPECTED_WARNINGS = (
     "Checkpoint directory .* exists and is not empty",
     "`LightningModule.configure_optimizers` returned `None`",
     "The dirpath has changed",
+    "The number of training batches",  # Losses are logged once an epoch, whatever its length.
     "Be aware that when using `ckpt_path`",  # `test` saves nothing, and so has no checkpoint callback.
     "The `srun` command is available",
     "LightningCLI's args parameter is intended",
@@ -52,6 +60,13 @@ def is_started_apart(trainer: Trainer) -> bool:
     """Whether other ranks start on their own, as on other nodes or under torchrun or srun."""
     environment = getattr(trainer.strategy, "cluster_environment", None)
     return trainer.num_nodes > 1 or bool(environment and environment.creates_processes_externally)
+
+
+def count_of(devices: int | str | list[int]) -> int:
+    """How many a trainer's `devices` asks for on each node."""
+    if isinstance(devices, list) or "," in str(devices):
+        return len(re.findall(r"\d+", str(devices)))
+    return int(devices) if str(devices).isdecimal() else max(1, len(gpus()))
 
 
 class Run:
@@ -72,6 +87,12 @@ class Run:
                 f"The name '{self.name}' is also a folder's: use letters, digits and _.+- only."
             )
         self.method.name = self.name
+        limits = self.options.trainer
+        if limits.max_epochs in (None, -1) and limits.max_steps == -1 and command == "fit":
+            raise FairbenchError(
+                "The learning rate's schedule needs the length of training: give trainer.max_epochs or "
+                "trainer.max_steps. max_time alone is not enough."
+            )
         self.config = self.cli.resolved()
         self.setting = setting_id(self.config, self.method, self.data.fingerprint)
         self.probe = Probe(self.options.score_test)
@@ -91,7 +112,7 @@ class Run:
             self.setting = records.digest([self.setting, file_hash(start)])
             folder = parent / f"seed{self.data.seed}-{self.setting}"
         checkpoint = folder / records.CHECKPOINT
-        trainer = self.trainer([Saver(folder)], enable_checkpointing=True)
+        trainer = self.trainer(folder, [Saver(folder)], enable_checkpointing=True)
 
         def train() -> None:
             resume = checkpoint if checkpoint.exists() else None
@@ -103,14 +124,22 @@ class Run:
             return Outcome()
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"), self.running(trainer):
-            record = records.read_record(folder)
+            record, outdated = run_folder.whole_record(folder), None
+            if record and record["evaluation"] < records.EVALUATION:
+                record, outdated = None, record
             scored = record and ("test" in record or not self.options.score_test)
             # An agent waits for its trial's figures, and other nodes for rank 0, even if the run is finished.
             awaited = AGENT in os.environ or is_started_apart(trainer)
             if scored and not self.lacks_figures(folder) and not awaited:
+                if not configs.is_whole(folder / records.CONFIG):
+                    self.write_config(folder)
                 return Outcome(folder, record, reused=True)
             remove_partials(folder)
             self.write_config(folder)
+            if outdated:
+                run_folder.set_aside(folder, outdated)
+                self.probe.score_test |= "test" in outdated
+                record = {key: outdated[key] for key in OF_TRAINING} if checkpoint.exists() else None
             train()
             if not checkpoint.exists():
                 trainer.save_checkpoint(checkpoint)
@@ -121,28 +150,36 @@ class Run:
         if not self.options.ckpt_path:
             raise FairbenchError("`fairbench test` needs --ckpt_path, such as RUN/last.ckpt.")
         checkpoint = self.checked(Path(self.options.ckpt_path))
-        trainer = self.trainer([], enable_checkpointing=False)
+        folder = checkpoint.parent
+        record = run_folder.whole_record(folder) if checkpoint.name == records.CHECKPOINT else None
+        same = record and (record["setting"], record["seed"]) == (self.setting, self.data.seed)
+        if is_format_1(self.cli.stored) and not same:
+            run_folder.require_rows_of_format_1(folder, self.data)
+        trainer = self.trainer(folder, [], enable_checkpointing=False)
         with self.running(trainer):
             trainer.test(self.method, datamodule=self.data, ckpt_path=checkpoint, verbose=False)
             if not trainer.is_global_zero:
                 return Outcome()
-            folder = checkpoint.parent
-            record = records.read_record(folder)
-            same = record and (record["setting"], record["seed"]) == (self.setting, self.data.seed)
-            if not (same and checkpoint.name == records.CHECKPOINT):
+            if not same:
                 folder /= (
                     f"tests/seed{self.data.seed}-{records.digest([self.setting, file_hash(checkpoint)])}"
                 )
                 self.write_config(folder)
-            return self.write(folder, trainer, records.read_record(folder))
+            return self.write(folder, trainer, run_folder.whole_record(folder))
 
     @contextmanager
     def running(self, trainer: Trainer) -> Iterator[None]:
         """Sets the threads and starts the clock. At the end it closes wandb, since a worker runs again."""
-        shared = torch.get_num_threads() // trainer.num_devices if self.method.backbone.images else 1
+        shared = (
+            min(cores(), torch.get_num_threads()) // trainer.num_devices if self.method.backbone.images else 1
+        )
         self.began, failed = time.perf_counter(), True
         try:
-            with threads(self.options.threads or max(1, shared)):
+            with (
+                threads(self.options.threads or max(1, shared)),
+                interruptible(),
+                requeued_on_signal(trainer.is_global_zero),
+            ):
                 yield
             failed = False
         except SIGTERMException as error:  # Lightning would exit with status 0.
@@ -163,21 +200,28 @@ class Run:
             )
         return checkpoint
 
-    def trainer(self, callbacks: list[Any], **overrides: Any) -> Trainer:
-        plugins = self.cli.config_init.trainer.plugins or []
-        overrides["plugins"] = [SafeCheckpointIO(), *(plugins if isinstance(plugins, list) else [plugins])]
-        if self.options.trainer.accelerator == "auto":
-            overrides["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
+    def trainer(self, folder: Path, callbacks: list[Any], **overrides: Any) -> Trainer:
+        given = self.cli.config_init.trainer
+        if given.accelerator == "auto":
+            overrides["accelerator"] = "cuda" if has_cuda() else "cpu"
         if isinstance(self.method, Untrained):
             overrides.update(max_epochs=0, accelerator="cpu", devices=1, num_nodes=1, strategy="auto")
-        if overrides.get("accelerator", self.options.trainer.accelerator) in ("cuda", "gpu"):
+        settings = {**given, **overrides}
+        if settings["accelerator"] in ("cuda", "gpu"):
             overrides["sync_batchnorm"] = True
+        plugins = (
+            given.plugins if isinstance(given.plugins, list) else [given.plugins] if given.plugins else []
+        )
+        nodes = settings["num_nodes"]
+        overrides |= slurm_settings(
+            [SafeCheckpointIO(), *plugins], folder, nodes * count_of(settings["devices"]), nodes
+        )
         trainer = self.cli.build_trainer([self.probe, *callbacks], **overrides)
         if self.options.wandb or AGENT in os.environ:
             names = (self.options.group, self.data.name, self.name)
             trainer.loggers = [
                 *trainer.loggers,
-                TrackerLogger(Path(trainer.default_root_dir), *names, self.config),
+                TrackerLogger(Path(given.default_root_dir), *names, self.config),
             ]
         return trainer
 
@@ -194,16 +238,16 @@ class Run:
         record = self.describe(trainer) | {name: scored.metrics for name, scored in results.items()}
         record |= {key: value for key, value in (earlier or {}).items() if key not in results}
         if "test" in results and "test" not in (earlier or {}):
-            test, scores = self.data.splits.test, results["test"].scores
-            rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": scores.argmax(1)})
-            rows = rows.join(pd.DataFrame(scores).add_prefix("score_"))
-            write_text(folder / records.PREDICTIONS, rows.to_csv(index=False, float_format="%.6g"))
+            run_folder.write_predictions(folder, self.data, results["test"])
         if self.lacks_figures(folder):
             save_figures(self.method.to(trainer.strategy.root_device).eval(), folder)
         if earlier is None or record.keys() - earlier.keys():
             records.write_record(folder, record | (earlier or {}))
+        upload_images = self.options.upload_images or isinstance(
+            self.data, ColoredMNIST
+        )  # Digits show nobody.
         for logger in trainer.loggers:
-            log_figures(folder, logger, trainer.global_step)
+            log_figures(folder, logger, trainer.global_step, upload_images)
             logger.finalize("success")
         return Outcome(folder, record)
 
@@ -216,6 +260,7 @@ class Run:
             "method": self.name,
             "seed": self.data.seed,
             "setting": self.setting,
+            "evaluation": records.EVALUATION,
             "model": {
                 "backbone": method.backbone.name if codes else None,
                 "latents": method.latents if codes else None,

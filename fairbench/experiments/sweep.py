@@ -14,10 +14,10 @@ from fairbench.experiments import configs, search_space
 from fairbench.experiments.jobs import Job, as_flags
 from fairbench.experiments.selection import FAIR_RULE, choose
 from fairbench.files import write_text
+from fairbench.report.ownership import BEST
 from fairbench.report.results import TRIALS, failed, read_results, write_csv
 
 SEED = "seed_everything"
-BEST = "best.yaml"
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Mirrors runs and tables to wandb. Local files are the record, so a failure here only warns."""
 
 import io
+import math
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 from PIL import Image
@@ -15,23 +17,30 @@ from PIL import Image
 from fairbench.report.page import Section
 from fairbench.report.results import read_results
 
+START_SECONDS, FINISH_SECONDS = 10, 15
+REST_SECONDS = 600
+"""After a failure a process leaves wandb alone for this long, so that its next runs do not wait too."""
+
 
 class Tracker:
     """One wandb run, started on first use. It stays silent after its first failure."""
+
+    failed_at: ClassVar[float] = -math.inf
 
     def __init__(self, folder: Path, **options: Any) -> None:
         self.folder = folder
         self.options = options
         self.run: Any = None
-        self.broken = False
+        self.broken = time.monotonic() < Tracker.failed_at + REST_SECONDS
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.broken = True
-            print(f"Warning: wandb failed, and results stay local only: {error}", file=sys.stderr)
+            self.broken, Tracker.failed_at = True, time.monotonic()
+            cause = str(error).partition("\n")[0]
+            print(f"Warning: wandb failed, and results stay local only: {cause}", file=sys.stderr)
 
     def log(self, values: dict[str, Any]) -> None:
         """Numbers, pictures given as paths or Pillow images, and data frames."""
@@ -49,7 +58,13 @@ class Tracker:
 
             if self.run is None:
                 project = os.environ.get("WANDB_PROJECT", "fairbench")
-                self.run = wandb.init(project=project, dir=self.folder, **self.options)
+                settings = wandb.Settings(
+                    init_timeout=START_SECONDS,
+                    finish_timeout=FINISH_SECONDS,
+                    finish_timeout_raises=True,
+                    console="off",  # What is printed may quote a user's rows.
+                )
+                self.run = wandb.init(project=project, dir=self.folder, settings=settings, **self.options)
             self.run.log({name: convert(value) for name, value in values.items()})
 
     def finish(self, failed: bool = False) -> None:

@@ -2,11 +2,12 @@
 
 import ctypes
 import gc
-import os
 import platform
 from functools import cache
 
 import torch
+
+from fairbench.machine import has_cuda
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -26,6 +27,4 @@ def tune_process() -> None:
     gc.freeze()  # Or every full collection would visit all that torch and Lightning import.
     keep_freed_memory()
     torch.backends.cudnn.deterministic = True
-    if not torch.cuda.is_available():
-        # Otherwise a CUDA build of torch looks for the driver's library anew at every optimiser step.
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    has_cuda()

@@ -11,6 +11,7 @@ from fairbench.errors import FairbenchError
 from fairbench.methods.base import Method
 from fairbench.nn.decoders import ImageDecoder, TableDecoder
 from fairbench.nn.gaussian import Gaussian
+from fairbench.nn.noise import RowNoise
 
 
 class Autoencoder(Method):
@@ -91,16 +92,16 @@ class Autoencoder(Method):
         """Each row's null-sample, in the form in which the data are stored."""
         return torch.cat([as_stored(self.null_sample(b, kept)).cpu() for b in split.batches(self.device)])
 
-    def release_of(self, x: Tensor) -> Tensor:
+    def release_of(self, x: Tensor, noise: RowNoise | None) -> Tensor:
         if self.release != "preimage":
-            return super().release_of(x)
+            return super().release_of(x, noise)
         unread = x.new_zeros(x.shape[0], dtype=torch.long)
         return self.null_sample(Batch(x, unread, unread), self.released)
 
-    def encode(self, split: Split, seed: int) -> Tensor:
+    def encode(self, split: Split) -> Tensor:
         if self.release == "preimage":
             return self.preimages(split, self.released)
-        return super().encode(split, seed)
+        return super().encode(split)
 
 
 class Conditional(Autoencoder):

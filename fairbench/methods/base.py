@@ -21,8 +21,11 @@ from fairbench.nn.backbones import Backbone, BackboneName
 from fairbench.nn.bins import Bins
 from fairbench.nn.gaussian import Gaussian
 from fairbench.nn.heads import Opponent
+from fairbench.nn.noise import RowNoise
 
 Release = Literal["mean", "sample", "preimage"]
+MOST_LOG_VARIANCE = 40.0
+"""Of a released sample. A row far from the training rows could otherwise overflow."""
 
 
 class Method(LightningModule):
@@ -151,24 +154,29 @@ class Method(LightningModule):
             gathered.register_hook(Tensor.contiguous)
         return gathered.flatten(0, 1)
 
-    def release_of(self, x: Tensor) -> Tensor:
-        """As `encode`, for one batch and with fresh noise. An exported encoder is this function."""
+    # What it releases.
+
+    def row_noise(self) -> RowNoise | None:
+        """The noise of its samples, keyed by its weights as they are now. None if it releases no sample."""
+        if self.release != "sample":
+            return None
+        return RowNoise(self.parameters(), self.backbone.inputs).to(self.device)
+
+    def release_of(self, x: Tensor, noise: RowNoise | None) -> Tensor:
+        """The released code of a batch. The probe, `transform` and an exported encoder all call this."""
         code = self.code(x)
         if isinstance(code, Tensor):
-            return code
-        return code.mean if self.release == "mean" else code.sample(torch.randn_like(code.mean))
+            return code.float()
+        if noise is None:
+            return code.mean
+        finite = code._replace(log_var=code.log_var.clamp(max=MOST_LOG_VARIANCE))
+        return finite.sample(noise(x, code.mean.shape[1]))
 
     @torch.no_grad()
-    def encode(self, split: Split, seed: int) -> Tensor:
-        """The released code of each row. The noise of a sample depends only on `seed` and the row."""
-        codes = [self.code(batch.x) for batch in split.batches(self.device)]
-        if isinstance(codes[0], Tensor):
-            return torch.cat(codes).float().cpu()  # type: ignore[arg-type]
-        posterior = Gaussian(*(torch.cat(parts).cpu() for parts in zip(*codes, strict=True)))
-        if self.release == "mean":
-            return posterior.mean
-        generator = torch.Generator().manual_seed(seed)
-        return posterior.sample(torch.randn(posterior.mean.shape, generator=generator))
+    def encode(self, split: Split) -> Tensor:
+        """The released code of each row, which depends on that row alone."""
+        noise = self.row_noise()
+        return torch.cat([self.release_of(batch.x, noise).cpu() for batch in split.batches(self.device)])
 
     # Lightning's hooks.
 

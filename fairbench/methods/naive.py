@@ -11,7 +11,7 @@ from fairbench.methods.predictors import Untrained
 class Naive(Untrained):
     name = "naive"
 
-    def encode(self, split: Split, seed: int) -> Tensor:
+    def encode(self, split: Split) -> Tensor:
         return split.stored(slice(None)).x
 
 
@@ -21,8 +21,8 @@ class NaiveWithS(Naive):
     name = "naive-s"
     needs_s = True
 
-    def encode(self, split: Split, seed: int) -> Tensor:
-        x, s = super().encode(split, seed), one_hot(split.s, self.groups)
+    def encode(self, split: Split) -> Tensor:
+        x, s = super().encode(split), one_hot(split.s, self.groups)
         if self.backbone.images:
             s = 255 * s[:, None, None].to(x.dtype).expand(*x.shape[:3], -1)
         return torch.cat([x, s.to(x.dtype)], -1)

@@ -86,6 +86,11 @@ class ThresholdedBoosting(Boosting):
     def train_on(self, train: Split, seed: int) -> Scorer:
         from fairlearn.postprocessing import ThresholdOptimizer
 
+        present = train.counts(self.classes, self.groups) > 0
+        if (present.any(0) & ~present.all(0)).any():
+            raise UnfitError(
+                "some group lacks a class in the training rows, so its odds cannot be equalised."
+            )
         rule = ThresholdOptimizer(
             estimator=self.trees(train, seed),
             constraints="equalized_odds",
@@ -100,6 +105,7 @@ class ThresholdedBoosting(Boosting):
 class FairLearn(Predictor):
     """Logistic regression under demographic parity, by exponentiated gradient (Agarwal et al. 2018).
 
+    Each group's rate of positives may differ from the overall rate by 0.1, as in the null-sampling paper.
     The rule is randomised, so its scores are its decisions: 0 or 1.
     """
 
@@ -111,6 +117,6 @@ class FairLearn(Predictor):
         from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 
         model = LogisticRegression(solver="newton-cholesky")
-        rule = ExponentiatedGradient(model, DemographicParity(), eps=0.1, max_iter=50)
+        rule = ExponentiatedGradient(model, DemographicParity(difference_bound=0.1), eps=0.1, max_iter=50)
         rule.fit(features(train).astype(np.float64), train.y.numpy(), sensitive_features=train.s.numpy())
         return lambda split: np.eye(2)[rule.predict(features(split), random_state=seed).astype(int)]

@@ -12,12 +12,11 @@ from fairbench.files import write_text
 from fairbench.report import layout, notes, null_sampling, page, tables, verdict
 from fairbench.report.comparison import AUDIT, AUDITED, Account
 from fairbench.report.layout import Table
+from fairbench.report.ownership import LATEX, LATEX_NOTE, MARKDOWN, PAGE, REPORT, require_replaceable
 from fairbench.report.page import Picture, Section
 from fairbench.report.published import BIAS_NAMES, DATASETS, NULL_SAMPLING
 from fairbench.report.results import TRIALS, read_csv, read_results
 from fairbench.report.summary import Column, columns_of
-
-PAGE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -115,11 +114,9 @@ class Report:
 
     def write(self) -> list[Section]:
         """Write the tables and the page, and return the page's sections."""
-        write_text(self.folder / "table.md", self.markdown())
-        write_text(
-            self.folder / "table.tex",
-            "\n".join([r"% Needs \usepackage{booktabs}.", *map(layout.latex, self.tables)]),
-        )
+        require_replaceable(self.folder, *REPORT)
+        write_text(self.folder / LATEX, "\n".join([LATEX_NOTE, *map(layout.latex, self.tables)]))
+        write_text(self.folder / MARKDOWN, self.markdown())
         sections = [
             Section(
                 part.table, part.draw(), page.run_figures(part.column, self.folder) if part.column else {}

@@ -36,6 +36,11 @@ class Account:
     tolerance: float
     """The most accuracy to give for it."""
 
+    @property
+    def positive(self) -> str | None:
+        """Of two classes, the one whose TPR, FPR and rate of predictions are reported."""
+        return list(self.classes)[1] if len(self.classes) == 2 else None
+
     @classmethod
     def read(cls, folder: Path) -> "Account | None":
         stored = records.read_versioned(folder / ACCOUNT)
@@ -65,6 +70,11 @@ class Account:
             [
                 *[f"{unlisted:,} more columns are listed in {ACCOUNT}."] * bool(unlisted),
                 f"Classes of {self.target}: {counted(self.classes)}.",
+                *(
+                    [f"The positive class is {self.positive}. --positive chooses the other."]
+                    if self.positive
+                    else []
+                ),
                 f"Groups of {self.sensitive}: {counted(self.groups)}.",
                 *(f"Left out {count:,} row(s): {reason}." for reason, count in self.skipped.items()),
                 *self.warnings,

@@ -18,6 +18,8 @@ CAPTIONS = {
     "tsne.png": "t-SNE of each code's means, coloured by y and by s.",
     "codes.png": "How well each code's means predict y and s: an MLP's AUC on validation rows.",
 }
+PLOTS = ("tsne.png", "codes.png")
+"""The figures that show none of the data's images."""
 
 
 def image_grid(rows: dict[str, np.ndarray]) -> Figure:

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from fairbench.evaluation.counts import count_metrics
 from fairbench.records import PREDICTIONS
+from fairbench.report.predictions import read_predictions
 
 DRAWS = 400
 
@@ -58,14 +59,15 @@ def resamples(rows: int) -> np.ndarray:
     return np.ascontiguousarray(counts.T, np.float32)
 
 
-def resampled_counts(predictions: Path, shape: tuple[int, ...]) -> np.ndarray:
+def resampled_counts(predictions: Path, counts: np.ndarray) -> np.ndarray:
+    """Units are resampled whole, since one person's rows are not independent."""
     from scipy.sparse import csr_array
 
-    rows = pd.read_csv(predictions, usecols=["y", "s", "prediction"], engine="pyarrow")
-    cells = np.ravel_multi_index((rows["s"], rows["y"], rows["prediction"]), shape)
-    n = len(cells)
-    membership = csr_array((np.ones(n, np.float32), (cells, np.arange(n))), (np.prod(shape), n))
-    return (membership @ resamples(n)).T.reshape(DRAWS, *shape)
+    rows = read_predictions(predictions, counts.sum())
+    cells = np.ravel_multi_index((rows["s"], rows["y"], rows["prediction"]), counts.shape)
+    units = rows["unit"].to_numpy() if "unit" in rows else np.arange(len(rows))
+    membership = csr_array((np.ones(len(rows), np.float32), (cells, units)), (counts.size, units.max() + 1))
+    return (membership @ resamples(membership.shape[1])).T.reshape(DRAWS, *counts.shape)
 
 
 def paired(runs: pd.DataFrame, folder: Path) -> bool:
@@ -83,7 +85,7 @@ def classifier_estimates(runs: pd.DataFrame, folder: Path) -> dict[str, Estimate
     counts = np.array([json.loads(text) for text in runs["counts"]])
     shape = counts.shape[1:]
     if paired(runs, folder):
-        drawn = np.stack([resampled_counts(folder / run / PREDICTIONS, shape) for run in runs["run"]])
+        drawn = np.stack([resampled_counts(folder / run / PREDICTIONS, counts[0]) for run in runs["run"]])
     else:
         generator = np.random.default_rng(counts.ravel())
         shares = counts.sum(0).ravel() / counts.sum()

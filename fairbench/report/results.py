@@ -1,5 +1,6 @@
 """`results.csv`: one row a run."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import pandas as pd
 from filelock import FileLock
 
 from fairbench import records
-from fairbench.errors import UNFIT, FairbenchError
+from fairbench.errors import UNFIT, DamagedFileError, FairbenchError
 from fairbench.files import write_text
 from fairbench.records import Record
 
@@ -67,8 +68,11 @@ def read_csv(path: Path) -> pd.DataFrame:
     types = dict.fromkeys(("dataset", "method", "profile", "run", "setting"), "object")
     types |= dict.fromkeys((*HEADLINE, *RECOVERY, "majority_acc", "noise_floor"), "float")
     types |= dict.fromkeys(("train_rows", "val_rows", "test_rows"), "float")
+    content = path.read_bytes()
+    if not content.endswith(b"\n"):
+        raise DamagedFileError(f"{path} is cut off. Delete it, and its command makes it anew from the runs.")
     try:
-        return pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
+        return pd.read_csv(io.BytesIO(content), dtype=types, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise FairbenchError(f"{path} cannot be read as fairbench wrote it: {error}") from error
 
@@ -82,6 +86,8 @@ def add_rows(folder: Path, rows: list[dict[str, Any]], key: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         earlier = read_csv(folder / RESULTS).to_dict("records") if (folder / RESULTS).exists() else []
+        if others := {row.get("table") for row in earlier} - {row.get("table") for row in rows}:
+            raise FairbenchError(f"{folder} holds the results of {others.pop()}. Choose another --out.")
         cells: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
         for row in [*earlier, *rows]:
             cell = cells.setdefault(tuple(None if pd.isna(row.get(k)) else row[k] for k in key), {})

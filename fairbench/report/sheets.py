@@ -14,7 +14,11 @@ SUFFIXES = (".csv", ".tsv", ".parquet")
 def defused(texts: pd.Series) -> pd.Series:
     """With an apostrophe before whatever a spreadsheet would take for a formula. Numbers stay as they are."""
     formula = texts.str.match(r"\s*[=+\-@\t\r]") & ~texts.str.fullmatch(r"\s*[+-]?[\d.,]+([eE][+-]?\d+)?\s*")
-    return texts.mask(formula, "'" + texts)
+    return texts.mask(formula.fillna(False), "'" + texts)
+
+
+def delimiter_of(path: Path) -> str:
+    return "\t" if path.suffix.lower() == ".tsv" else ","
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -22,8 +26,9 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             frame.to_parquet(partial, index=False)
             return
-        columns = [column if column.dtype.kind in "iuf" else defused(column) for _, column in frame.items()]
+        columns = [
+            column if column.dtype.kind in "iuf" else defused(column.astype("string"))
+            for _, column in frame.items()
+        ]
         table = pa.table([pa.array(column) for column in columns], list(defused(frame.columns.to_series())))
-        csv.write_csv(
-            table, partial, csv.WriteOptions(delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        )
+        csv.write_csv(table, partial, csv.WriteOptions(delimiter=delimiter_of(path)))

@@ -57,11 +57,15 @@ def leak(entry: Entry, account: Account) -> str:
     if "leakage" not in entry.estimates:
         return "Its leakage is undefined on these rows."
     auc = entry.estimates["leakage"].mean
-    amount = next(words for limit, words in LEAKS if auc < limit)
-    return (
+    combined = entry.runs["leakage_combined"].mean() if "leakage_combined" in entry.runs else auc
+    amount = next(words for limit, words in LEAKS if max(auc, combined) < limit)
+    text = (
         f"Its code gives away {amount} {account.sensitive}: an attacker reads that with an AUC of {auc:.2f}, "
         "where 0.5 is nothing and 1 is everything."
     )
+    if combined >= auc + 0.01:
+        text += f" One that both learns and looks up the codes that it has seen reaches {combined:.2f}."
+    return text
 
 
 def noise(entry: Entry) -> list[str]:
@@ -130,6 +134,8 @@ def comparison(column: Column, account: Account) -> list[str]:
             lines[-1] += " On these rows it is not clearly the fairer of the two."
     if not chosen.beats_majority:
         lines[-1] += " That is no better than guessing the commonest class, so do not rely on this pick."
+    elif acc - chosen.estimates["acc"].margin <= chosen.runs["majority_acc"].mean():
+        lines[-1] += " The test rows do not show clearly that it beats guessing the commonest class."
     lines += [*noise(chosen), leak(chosen, account)]
     coded = [entry for entry in entries.values() if "leakage" in entry.estimates and entry.beats_majority]
     least = min(coded, key=lambda entry: entry.estimates["leakage"].mean, default=chosen)
@@ -158,9 +164,8 @@ def audit(column: Column, account: Account) -> list[str]:
 def by_group(entry: Entry, account: Account) -> Table:
     counts = np.sum([json.loads(text) for text in entry.runs["counts"]], 0) / len(entry.runs)
     rows = counts.sum((1, 2))
-    # Of two classes the rarer says it all, and of many the page has room for the commonest.
-    order = np.argsort(-counts.sum((0, 2)), kind="stable")
-    shown = order[1:] if len(order) == 2 else order[:4]
+    # Of many classes the page has room for the commonest.
+    shown = [1] if account.positive else np.argsort(-counts.sum((0, 2)), kind="stable")[:4]
     rates = [ratio(counts.sum(axis)[:, label], rows) for label in shown for axis in (2, 1)]
     names = [f"{words} {list(account.classes)[label]}" for label in shown for words in ("Is", "Predicted")]
     figures = np.transpose([ratio(counts.trace(axis1=1, axis2=2), rows), *rates])

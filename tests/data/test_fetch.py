@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import socket
 import tarfile
 import threading
 import zipfile
@@ -11,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from fairbench.data import ColoredMNIST
+from fairbench.data import ColoredMNIST, fetch
 from fairbench.data.sources import SOURCES, Download
 
 
@@ -93,6 +94,17 @@ def test_a_bad_download_is_refused_and_leaves_nothing(
     offer("utkface", archive(kind, member), **fault)
     assert re.search(message, fairbench("data", "fetch", "utkface", status=1))
     assert left_in(tmp_path) == []
+
+
+def test_a_stalled_drive_download_times_out_and_says_where_else_utkface_is(offer, fairbench, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        downloads = (Download("faces.zip", address + "faces"),)
+        monkeypatch.setitem(SOURCES, "utkface", replace(SOURCES["utkface"], downloads=downloads))
+        monkeypatch.setattr(fetch, "DRIVE", address)
+        monkeypatch.setattr(fetch, "TIMEOUT", 0.2)
+        message = fairbench("data", "fetch", "utkface", status=1)
+    assert re.search("timed out.*reported closed since 2024.*kaggle", message)
 
 
 def test_an_archive_placed_by_hand_is_used(offer, fairbench, tmp_path):

@@ -132,6 +132,34 @@ def test_files_are_decoded_once_and_again_when_they_change(tmp_path, monkeypatch
     assert UTKFace(root=str(tmp_path)).fingerprint != before
 
 
+@pytest.mark.parametrize("suffix", [".u8", ".json"])
+def test_a_cache_that_is_cut_off_is_made_again(suffix, tmp_path, monkeypatch):
+    monkeypatch.setenv("FAIRBENCH_CACHE", str(tmp_path))
+    pixels = np.array(UTKFace().decoded.pixels)
+    (path,) = tmp_path.glob(f"*{suffix}")
+    path.write_bytes(path.read_bytes()[: 3 * 64 * 64 if suffix == ".u8" else 20])
+    np.testing.assert_array_equal(UTKFace().decoded.pixels, pixels)
+
+
+def test_deep_and_transparent_images_decode_as_a_viewer_shows_them(tmp_path):
+    grey = np.repeat([[0, 255], [255, 102]], 4, 0).repeat(4, 1).astype(np.uint8)
+    ink = np.stack([0 * grey] * 3 + [255 - grey], -1)
+    palette = Image.fromarray((grey == 255).astype(np.uint8) + 2 * (grey == 102).astype(np.uint8), "P")
+    palette.putpalette([0] * 6 + [102] * 3)
+    palette.info["transparency"] = 1
+    images = {
+        "deep.png": Image.fromarray(grey.astype(np.uint16) * 257),
+        "float.tif": Image.fromarray(grey.astype(np.float32) / 255),
+        "ink.png": Image.fromarray(ink),
+        "grey-ink.png": Image.fromarray(ink[..., 2:]),
+        "palette.png": palette,
+    }
+    for name, image in images.items():
+        image.save(tmp_path / name)
+    for pixels in decoding.decode([str(tmp_path / name) for name in images], 8).pixels:
+        np.testing.assert_array_equal(pixels, np.stack([grey] * 3, -1))
+
+
 def test_celeba_takes_the_centre_square(tmp_path):
     pixels = np.zeros((96, 32, 3), np.uint8)
     pixels[28:68] = 255

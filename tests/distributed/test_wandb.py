@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 import wandb
 
+from fairbench.experiments import tracking
 from fairbench.experiments.configs import CONFIGS
 from tests.distributed.wandb_mock import MockWandb
 from tests.planted import fit_args
@@ -27,6 +29,7 @@ def server(tmp_path, monkeypatch):
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tracking.Tracker, "failed_at", -math.inf)
     yield mock
     mock.shutdown()
     mock.server_close()
@@ -66,7 +69,10 @@ def test_offline_runs_hold_their_metrics_and_pictures_and_the_table_its_own(fair
     log = next(run.glob("*.wandb")).read_bytes()
     for text in (b"table1/utkface/fades", b"loss/cmi", b"val/eod", b"val/leakage", b"model.cmi_weight"):
         assert text in log
-    assert len(list(run.glob("files/media/images/**/*.*"))) == 4
+    assert sorted(path.name.split("_")[0] for path in run.glob("files/media/images/**/*.*")) == [
+        "codes",
+        "tsne",
+    ]
     assert len(list(table.glob("files/media/images/**/*.png"))) >= 2
     rows = json.loads(next(table.glob("files/media/table/*.json")).read_text())
     assert rows["data"][0][:3] == ["utkface", "fades", 0]
@@ -88,3 +94,24 @@ def test_a_failure_in_wandb_costs_no_result(stage, fairbench, tmp_path, monkeypa
     (folder,) = tmp_path.glob("planted/fades/*")
     assert "test" in json.loads((folder / "metrics.json").read_text())
     assert "\nwandb:" not in (folder / "config.yaml").read_text()
+
+
+def test_photographs_are_uploaded_when_asked_for(fairbench, tmp_path, monkeypatch):
+    logged = []
+    monkeypatch.setattr(tracking.Tracker, "log", lambda self, values: logged.extend(values))
+    brief = ("--trainer.max_steps=2", "--figures=true", "--wandb", "--upload_images=true")
+    fairbench("fit", "--config=configs/utkface/fades.yaml", *brief)
+    assert "figures/counterfactuals" in logged
+
+
+@pytest.mark.parametrize("refused", ["", "file_stream"], ids=["from the start", "at the end"])
+def test_a_server_that_answers_503_is_given_up_on(refused, server, tmp_path, monkeypatch, capsys):
+    server.refuses = lambda path: path.endswith(refused)
+    monkeypatch.setattr(tracking, "FINISH_SECONDS" if refused else "START_SECONDS", 1)
+    wandb.teardown()
+    for _ in range(2):
+        tracker = tracking.Tracker(tmp_path)
+        tracker.log({"loss": 1.0})
+        tracker.finish()
+    wandb.teardown()
+    assert capsys.readouterr().err.count("Warning: wandb failed") == 1

@@ -14,6 +14,8 @@ class MockWandb(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.config, self.trials, self.history = "", [], {}
+        self.refuses = lambda path: False
+        """Whether a request gets a 503."""
 
     def answer(self, query, variables):
         operation = re.search(r"(?:query|mutation)\s+(\w+)", query)[1]
@@ -72,6 +74,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         body = gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
+        if self.server.refuses(self.path):
+            self.send_error(503)
+            return
         reply = {}
         if self.path.endswith("graphql"):
             request = json.loads(body)

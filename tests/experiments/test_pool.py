@@ -27,6 +27,7 @@ def test_workers_are_reused_and_a_failure_costs_one_job():
 def test_runs_are_spread_over_the_visible_gpus(monkeypatch):
     monkeypatch.setattr(batch, "gpus", lambda: ["2", "5", "6", "7"])
     monkeypatch.setattr(batch, "cores", lambda: 64)
+    monkeypatch.setattr(batch, "memory", lambda: 2**40)
 
     def cards(large, **options):
         return [slot["CUDA_VISIBLE_DEVICES"] for slot in Resources(**options).slots(large)]

@@ -42,7 +42,7 @@ def test_bins_come_from_the_training_rows_and_are_saved(tmp_path):
     assert torch.equal(method.encoder[0].lower[:, 0], data.splits.train.stored(slice(None)).x.min(0).values)
     method.trainer.save_checkpoint(tmp_path / "last.ckpt")
     again = methods.ODVAE.load_from_checkpoint(tmp_path / "last.ckpt", weights_only=True).eval()
-    assert torch.equal(again.encode(data.splits.val, 0), method.encode(data.splits.val, 0))
+    assert torch.equal(again.encode(data.splits.val), method.encode(data.splits.val))
 
 
 @pytest.mark.parametrize("numeric", [0, 100, 3000])

@@ -119,18 +119,17 @@ def test_a_reloaded_method_releases_the_same_code(kind, tmp_path):
     method = train(kind, data, steps=4)
     method.trainer.save_checkpoint(tmp_path / "last.ckpt")
     again = kind.load_from_checkpoint(tmp_path / "last.ckpt", weights_only=True).eval()
-    assert torch.equal(again.encode(data.splits.val, 1), method.encode(data.splits.val, 1))
+    assert torch.equal(again.encode(data.splits.val), method.encode(data.splits.val))
 
 
 def test_sampled_codes_do_not_depend_on_batching(monkeypatch):
     method, _ = built(methods.FairDisCo)
     split = Planted(400).splits.val
-    whole = method.encode(split, 3)
+    whole = method.encode(split)
     monkeypatch.setattr(
         type(split), "batches", lambda self, _: (self.batch(slice(i, i + 7)) for i in range(0, 80, 7))
     )
-    torch.testing.assert_close(method.encode(split, 3), whole)
-    assert not torch.allclose(method.encode(split, 4), whole)
+    torch.testing.assert_close(method.encode(split), whole)
 
 
 def test_gradients_are_clipped_by_group():

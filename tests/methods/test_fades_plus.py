@@ -47,11 +47,11 @@ def test_prices_serve_many_classes_and_groups():
 def test_the_code_is_an_exact_decision_and_a_noisy_content_that_need_no_labels():
     data = Planted(601)
     method, rows = train(FADESPlus, data, steps=20, **SMALL), data.splits.val
-    z, other = method.encode(rows, 0), method.encode(rows, 1)
+    z, other = method.encode(rows), method.code(rows.batch(slice(None)).x).mean
     assert set(map(tuple, z[:, :2].tolist())) == {(0, 1), (1, 0)}
     assert torch.equal(z[:, :2], other[:, :2])
     assert not torch.allclose(z[:, 2:], other[:, 2:])
-    assert torch.equal(z, method.encode(type(rows).unlabelled(rows.stored(slice(None)).x), 0))
+    assert torch.equal(z, method.encode(type(rows).unlabelled(rows.stored(slice(None)).x)))
 
 
 def test_on_biased_rows_it_decides_without_their_base_rates():

@@ -110,7 +110,7 @@ def test_the_term_reduces_the_bias(case):
 def test_the_inn_moves_s_out_of_z_y():
     data = Planted()
     rows, settings = data.splits.train, {"hidden": [32], "latents": 4, "lr": 0.002, "adversary_lr": 0.01}
-    kept, hidden = (train(methods.INN, data, reversal_weight=w, **settings).encode(rows, 0) for w in (0, 1))
+    kept, hidden = (train(methods.INN, data, reversal_weight=w, **settings).encode(rows) for w in (0, 1))
     assert readable(hidden, rows.s) < readable(kept, rows.s) - 0.08
 
 
@@ -138,9 +138,18 @@ def test_reweighting_stops_the_classifier_from_leaning_on_s():
 def test_leace_hides_s_from_a_linear_classifier():
     data = Planted()
     rows = data.splits.train
-    before, after = (train(kind, data, 100, **SMALL).encode(rows, 0) for kind in (methods.ERM, methods.LEACE))
+    before, after = (train(kind, data, 100, **SMALL).encode(rows) for kind in (methods.ERM, methods.LEACE))
     assert readable(before.numpy(), rows.s) > 0.95
     torch.testing.assert_close(after[rows.s == 0].mean(0), after[rows.s == 1].mean(0), atol=1e-4, rtol=0)
+
+
+def test_fairlearn_uses_the_slack_that_its_bound_gives():
+    data = Planted(3001, agreement=0.8)
+    rows = data.splits.train
+    positive = methods.FairLearn(data.description).train_on(rows, 0)(rows).argmax(1)
+    assert max(abs(positive[rows.s == group].mean() - positive.mean()) for group in (0, 1)) == pytest.approx(
+        0.1, abs=0.04
+    )
 
 
 def test_group_thresholds_close_the_gaps_of_boosted_trees():

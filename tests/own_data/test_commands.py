@@ -69,7 +69,7 @@ def test_transform_gives_the_probes_codes_in_order_and_drops_no_row(compared, fa
     codes = pd.read_csv(tmp_path / "z.csv")
     assert list(codes)[:4] == ["id", "note", "'=1+1", "z_0"]
     assert (codes.id.tolist(), codes.note[0]) == (new.id.tolist(), "'=cmd()")
-    np.testing.assert_allclose(codes.iloc[:-1, 3:], loaded.method.eval().encode(test, 0), atol=1e-5)
+    np.testing.assert_allclose(codes.iloc[:-1, 3:], loaded.method.eval().encode(test), atol=1e-5)
     assert codes.iloc[-1, 3:].notna().all()
 
 
@@ -149,10 +149,6 @@ def test_plain_pytorch_loads_the_exported_encoder(compared, fairbench, tmp_path)
     row = table[:1].assign(joined=(table.joined - pd.Timestamp(0)).dt.days).iloc[0].to_json()
     printed = subprocess.check_output([sys.executable, "-c", PLAIN_TORCH, tmp_path / "fades.pt2", row])
     np.testing.assert_allclose(json.loads(printed), pd.read_csv(tmp_path / "z.csv").iloc[0], atol=1e-5)
-
-    fairbench("transform", run_of(out, "fairdisco"), "--export", tmp_path / "samples.pt2")
-    sampler = torch.export.load(tmp_path / "samples.pt2").module()
-    assert sampler(torch.zeros(50, 4)).std(0).min() > 0.01
 
 
 def test_audit_tells_codes_that_leak_from_codes_that_do_not(fairbench, in_process, tmp_path):

@@ -1,6 +1,8 @@
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 import torch
@@ -41,10 +43,10 @@ def test_sensitive_features_are_routed_through_cross_validation():
 def test_labels_are_never_inputs_and_new_rows_may_differ_in_form():
     encoder = FairEncoder("erm", max_steps=5).set_output(transform="pandas")
     codes = encoder.fit_transform(ROWS, Y, sensitive_features=ROWS[["sex", "city"]])
-    assert list(encoder.kinds_) == ["age", "score", "height", "joined"]
+    assert list(encoder.reading_.formats) == ["age", "score", "height", "joined"]
     assert codes.equals(encoder.transform(X.iloc[:, ::-1]))
     assert encoder.transform(X[:2].assign(age=np.nan)).notna().all(axis=None)
-    with pytest.raises(ValueError, match="lacks the columns age"):
+    with pytest.raises(ValueError, match="lacks 1 of the encoder's input columns: 'age'"):
         encoder.transform(X.drop(columns="age"))
 
 
@@ -71,15 +73,85 @@ def test_evaluate_gives_the_benchmarks_metrics():
     assert min(metrics["acc"], metrics["leakage"]) > 0.75
 
 
-def test_rows_encoded_singly_get_different_noise_and_the_same_call_the_same():
-    table = people(300)
-    X = table[["age", "score", "height"]]
-    encoder = FairEncoder("fades-plus", max_steps=3).fit(X, table.hired, table.sex)
-    samples = [encoder.transform(X[row : row + 1]) for row in (0, 1, 0)]
+def test_a_row_gets_the_same_sample_alone_among_others_and_from_a_pickle():
+    encoder = FairEncoder("fades-plus", max_steps=3).fit(X, Y, S)
+    together = encoder.transform(X[:3])
+    alone = np.concatenate(
+        [pickle.loads(pickle.dumps(encoder)).transform(X[row : row + 1]) for row in range(3)]
+    )
+    np.testing.assert_allclose(alone, together, atol=1e-5)
     encoder.module_.release = "mean"
-    noise = [z - encoder.transform(X[row : row + 1]) for z, row in zip(samples, (0, 1, 0), strict=True)]
+    noise = together - encoder.transform(X[:3])
     assert abs(noise[0] - noise[1]).max() > 0.5
-    assert (noise[0] == noise[2]).all()
+
+
+def brief(X, y=Y, s=S):
+    return FairEncoder("erm", max_steps=2).fit(X, y, s)
+
+
+NUMBERED = ROWS.set_axis(range(7), axis=1)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        (pl.from_pandas(ROWS), pl.from_pandas(Y), pl.from_pandas(S)),
+        (NUMBERED, NUMBERED[6], NUMBERED[5]),
+        (ROWS, Y, {"sex": S.str[0]}),
+        (ROWS.to_numpy(), Y.to_numpy(), S.tolist()),
+        (ROWS.assign(id=range(1200)), Y, S),
+    ],
+    ids=["polars", "integer names", "dict", "arrays", "identifier"],
+)
+def test_every_kind_of_table_gives_the_codes_of_its_inputs_alone(given):
+    np.testing.assert_allclose(brief(*given).transform(given[0]), brief(X).transform(X), atol=1e-6)
+
+
+def test_a_column_of_arrays_is_an_embedding_and_tensors_are_tables():
+    numbers = X[["score", "height"]].round().to_numpy()  # Whole numbers under 256 are exact in bfloat16.
+    expected = brief(numbers).transform(numbers)
+    assert len(np.unique(expected, axis=0)) > 500
+    for table in (
+        pd.DataFrame({"embedding": list(numbers)}),
+        torch.tensor(numbers).bfloat16().requires_grad_(),
+    ):
+        np.testing.assert_allclose(brief(table).transform(table), expected, atol=1e-6)
+
+
+def test_declared_categories_stay_categories():
+    table = pd.DataFrame(
+        {"job": pd.Categorical(X.age // 10), "zip": X.age.map("{:05}".format), "score": X.score}
+    )
+    assert list(brief(table).encoding_.categories) == ["job", "zip"]
+
+
+@pytest.mark.parametrize(
+    ("s", "cause"),
+    [
+        (S.sample(frac=1, random_state=0), "index of X in another order"),
+        (np.array([np.nan, *S[1:]]), "missing values, the first in row 0"),
+        (X.age, "62 or more different numbers"),
+        (S[1:], "X has 1,200 rows, and sensitive_features has 1,199"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_groups_that_cannot_be_meant_are_refused(s, cause):
+    with pytest.raises(ValueError, match=cause):
+        brief(X, Y, s)
+
+
+def test_no_rows_give_no_codes_and_unequal_lengths_a_message():
+    encoder = brief(X)
+    assert encoder.transform(X[:0]).shape == (0, 32)
+    with pytest.raises(ValueError, match="X has 1,200 rows, and y has 5"):
+        encoder.evaluate(X, Y[:5], S)
+
+
+def test_evaluate_keeps_copies_of_a_row_on_one_side():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 20)))
+    coin = np.random.default_rng(1).integers(2, size=300)
+    encoder = brief(table, coin, S[:300])
+    assert encoder.evaluate(pd.concat([table] * 5), np.tile(coin, 5), np.tile(S[:300], 5))["acc"] < 0.65
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,16 @@
 """Files as people save them."""
 
+import csv
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from fairbench.data import cells
+from fairbench.data.reading import cells
+from fairbench.data.reading.task import Request
+from fairbench.data.reading.task_reader import read_task
 from fairbench.data.table import OTHER, TableEncoding
-from fairbench.data.task import Request, read_task
 from fairbench.errors import FairbenchError
 from tests.people import people, task_from
 
@@ -39,6 +43,9 @@ SAVED = {
     "currency": text(CLEAN.assign(age="$" + CLEAN.age.astype(str))).encode(),
     "day first": text(date_format="%d/%m/%Y").encode(),
     "month names": text(date_format="%b %d, %Y").encode(),
+    "quoted, with a space": text(quoting=csv.QUOTE_ALL).replace('","', '" , "').encode(),
+    "R's row names": CLEAN.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC).encode(),
+    "two-digit years": text(date_format="%m/%d/%y").encode(),
     "index column": CLEAN.to_csv().encode(),
 }
 
@@ -100,14 +107,27 @@ def test_thousands_follow_the_files_decimal_mark(tmp_path):
         (text(), {"sensitive": ["age"]}, "Give a cut, such as 'age>"),
         (text(), {"sensitive": ["hired"]}, "are both 'hired'"),
         (text(), {"sensitive": ["age>200"]}, "needs two values"),
-        (text(), {"sensitive": ["city>3"]}, "'city' should hold numbers"),
+        (text(), {"sensitive": ["city>3"]}, "in row 2 of 'city' is not a number"),
         (text(), {"target": "id", "categorical": ["id"]}, "400 or more classes, and the limit is 100"),
         (text(), {"drop": ["age,score,height,joined,city"]}, "no column left"),
-        (text(CLEAN.astype({"age": str}).replace({"age": {"30": "thirty"}})), {}, r"row \d+ has 'thirty'"),
+        (
+            text(CLEAN.astype({"age": str}).replace({"age": {"30": "thirty"}})),
+            {},
+            r"'thirty' in row \d+ of 'age'",
+        ),
         (text(CLEAN.assign(joined=["01/02/2024", "03/04/2024"] * 200)), {}, "the day or the month first"),
-        (lines(lambda rows: [*rows[:250], rows[250] + ",1", *rows[251:]]), {}, "Row 251 .* more than the 8"),
-        (lines(lambda rows: [*rows[:250], rows[250] + ",1,2", *rows[251:]]), {}, "row 251"),
+        (lines(lambda rows: [*rows[:250], rows[250] + ",1", *rows[251:]]), {}, "Line 251 .* more than the 8"),
+        (lines(lambda rows: [*rows[:250], rows[250] + ",1,2", *rows[251:]]), {}, "Line 251"),
         (text().replace("city", "sex", 1), {}, "more than one column named 'sex'"),
+        (text().replace("New York", '"5 ft', 8), {}, r"A quote on line \d+ .* is not closed"),
+        (text().replace("New York", '"', 2), {}, r"A quote on line \d+ .* is not closed"),
+        (text().replace("New York", '"5 ft', 1), {}, r"A quote on line \d+ .* is not closed"),
+        (text(CLEAN.assign(joined=CLEAN.joined.dt.strftime("%y-%m-%d"))), {}, "the day or the month first"),
+        (text().replace("2020-03-", "2020-33-", 1), {}, "is not a date"),
+        (text(), {"target": "score>50,000"}, "neither a column nor a cut"),
+        (text(CLEAN.assign(sex=CLEAN.sex.replace("Male", "NA"))), {}, "If NA, - or the like is a value"),
+        (text(), {"positive": "maybe"}, "Unknown class 'maybe'"),
+        (text(), {"unit": "city"}, "'city' has 3 values, and a split needs"),
         ("", {}, "is empty"),
         ("hired,sex\n", {}, "has no rows"),
         ("PK\x03\x04\x00\x00", {}, "is not text"),
@@ -160,7 +180,8 @@ def test_identifiers_are_left_out_and_giveaways_are_named(tmp_path):
         "email",
         "customer_id",
     }
-    salary, title = task.warnings()
+    units, salary, title = task.warnings()
+    assert units.startswith("Rows that share 'customer_id' stay on one side")
     assert salary.startswith("'salary' alone gives the target away")
     assert title.startswith("'title' alone gives the group away")
 
@@ -172,3 +193,110 @@ def test_a_column_of_very_many_values_has_a_bounded_width():
     assert (encoding.widths, encoding.categories["code"][-1], encoding.gaps) == ([101], OTHER, ["n"])
     x = encoding(pd.DataFrame({"code": ["never seen"], "n": [np.nan]}))
     assert x[0].nonzero().flatten().tolist() == [1, 102]
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", "|"])
+def test_thousands_beside_small_numbers_are_never_taken_for_decimals(delimiter, tmp_path):
+    pay = np.arange(400) * 190 + 700
+    rows = CLEAN.assign(pay=[f"{value:,}".replace(",", ".") for value in pay], id=0)
+    for columns in (["pay", "sex", "hired"], list(rows)):
+        (tmp_path / "a.csv").write_text(text(rows[columns], sep=delimiter))
+        with pytest.raises(FairbenchError, match="could have a decimal mark or a thousands separator"):
+            read(tmp_path / "a.csv", numeric=["pay"])
+        assert read(tmp_path / "a.csv", decimal=",", numeric=["pay"]).inputs.pay.tolist() == pay.tolist()
+
+
+def test_two_digit_years_put_no_birth_in_the_future_and_no_expiry_in_the_past(tmp_path):
+    now = pd.Timestamp.today().year
+    years = {"born": now - 95 + np.arange(400) % 80, "expires": now - 3 + np.arange(400) % 9}
+    dates = {name: [f"06/15/{year % 100:02}" for year in own] for name, own in years.items()}
+    columns = task_from(CLEAN.assign(**dates), tmp_path).columns
+    assert columns["born"].note == f"{now - 95}-06-15 to {now - 16}-06-15"
+    assert columns["expires"].note == f"{now - 3}-06-15 to {now + 5}-06-15"
+
+
+def test_missing_tokens_match_as_numbers_and_an_idle_one_is_named(tmp_path):
+    rows = CLEAN.assign(
+        age=CLEAN.age.mask(CLEAN.id <= 20, 999.0).astype(float), height=CLEAN.height.mask(CLEAN.id > 390, -9)
+    )
+    task = task_from(rows, tmp_path, sensitive=["age>40"], missing=["999", "-9", "unknown"])
+    assert task.skipped == {"no value for 'age>40'": 20}
+    assert task.inputs.height.isna().sum() == 10
+    assert task.notes == ["No cell holds 'unknown', which --missing names."]
+
+
+def test_the_advice_on_a_word_among_numbers_works(tmp_path):
+    rows = CLEAN.astype({"height": object, "sex": object})
+    rows.loc[:30, "sex"], rows.loc[40:45, "height"], rows.loc[50:55, "height"] = "NA", "not asked", "NA"
+    with pytest.raises(FairbenchError) as refusal:
+        task_from(rows, tmp_path)
+    tokens = shlex.split(str(refusal.value).split("--missing ")[1].split(", or")[0])[0].split(",")
+    task = task_from(rows, tmp_path, missing=tokens)
+    assert (task.inputs.height.isna().sum(), list(task.labels.s.cat.categories)) == (12, ["Female", "Male"])
+    assert "'NA' is a value of 'sex'" in task_from(rows, tmp_path, missing=["not asked"]).notes[0]
+
+
+def test_inputs_that_only_look_like_identifiers_are_kept(tmp_path):
+    generator = np.random.default_rng(1)
+    extra = {
+        "job_type_id": generator.integers(90, size=400),
+        "store_id": generator.integers(40, size=400),
+        "poverty_index": generator.integers(1000, size=400),
+        "pay": np.sort(generator.choice(90_000, 400, replace=False)),
+    }
+    task = task_from(CLEAN.assign(**extra), tmp_path)
+    assert set(extra) <= set(task.inputs)
+    assert task.units is None
+
+
+def test_columns_of_one_name_get_names_of_their_own_and_are_dropped_together(tmp_path):
+    rows = CLEAN.set_axis(["id", "x", "x", "x (2)", "joined", "city", "sex", "hired"], axis=1)
+    assert list(task_from(rows, tmp_path).inputs) == ["x", "x (3)", "x (2)", "joined", "city"]
+    assert list(task_from(rows, tmp_path, drop=["X"]).inputs) == ["x (2)", "joined", "city"]
+
+
+def test_a_cut_may_be_a_percentage_and_a_label_a_sign(tmp_path):
+    rows = CLEAN.assign(used=CLEAN.age.astype(str) + "%", hired=CLEAN.hired.map({"yes": "+", "no": "-"}))
+    task = task_from(rows, tmp_path, sensitive=["used>50%"])
+    assert task.codes("s").tolist() == (CLEAN.age > 50).tolist()
+    assert task.codes("y").tolist() == (CLEAN.hired == "yes").tolist()
+
+
+def test_cells_may_hold_line_breaks_and_a_short_row_is_named(tmp_path):
+    rows = CLEAN.assign(note=["one,\ntwo, three", "four"] * 200)
+    (tmp_path / "a.csv").write_text(text(rows).replace(",four\n", "\n", 1), "utf-8")
+    task = read(tmp_path / "a.csv")
+    assert len(task.labels) == 400
+    assert "1 row(s) have too few cells, the first on line 4" in task.notes[0]
+
+
+@pytest.mark.parametrize("groups", [("Ж", "М"), ("é", "è"), ("女", "男")])  # noqa: RUF001
+def test_valid_utf8_is_utf8_however_short(groups, tmp_path):
+    rows = CLEAN[["age", "hired"]].assign(sex=groups * 200)[:50]
+    assert set(task_from(rows, tmp_path).labels.s) == set(groups)
+
+
+@pytest.mark.parametrize("rule", ["difference", "either"])
+def test_two_columns_that_give_the_target_away_together_are_named(rule, tmp_path):
+    generator, rows = np.random.default_rng(2), people(1000)
+    if rule == "difference":
+        rows["a"] = generator.integers(900, size=1000)
+        rows["b"] = rows.a + np.where(rows.hired == "yes", 100, 10) + generator.integers(80, size=1000)
+    else:
+        rows["a"] = generator.choice(["u", "v"], 1000)
+        rows["b"] = np.where((rows.a == "u") == (rows.hired == "yes"), "p", "q")
+    (warning,) = task_from(rows, tmp_path).warnings()
+    assert warning.startswith("'a' and 'b' together give the target away")
+
+
+@pytest.mark.parametrize("share", [0.001, 0.02])
+def test_a_wild_number_does_not_set_its_columns_scale(share):
+    clean = np.random.default_rng(0).normal(50, 10, 1000)
+    frame = pd.DataFrame({"score": np.where(np.arange(1000) < 1000 * share, 999_999, clean)})
+    encoding = TableEncoding.fit(frame)
+    assert encoding(frame)[20:].std() > 0.4
+    assert encoding(pd.DataFrame({"score": [-1e300, 1e300]})).abs().max() < 20
+    assert encoding.clipped(frame) == {"score": 1000 * share}
+    assert TableEncoding.fit(pd.DataFrame({"score": clean})).moments["score"] == pytest.approx(
+        (clean.mean(), clean.std())
+    )

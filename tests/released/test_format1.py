@@ -90,3 +90,17 @@ def test_report_gives_every_row_and_the_pick(fairbench, stored):
     rows = [line for line in before.splitlines() if line.startswith(("|", "Pick"))]
     assert len(rows) > 15
     assert set(rows) <= set(after.splitlines())
+
+
+@pytest.mark.parametrize("run", [ERM, SEARCHED])
+def test_test_refuses_a_table_whose_rows_have_moved(run, fairbench):
+    pd.read_csv("people.csv").sort_values("score").to_csv("sorted.csv", index=False)
+    assert "are not those that the run was trained" in fairbench(*retest(run, "sorted.csv"), status=1)
+
+
+def test_a_new_comparison_in_the_folder_keeps_the_old_one(fairbench, in_process, stored):
+    task = ("--target=hired", "--sensitive=sex", "--methods=erm", "--set=trainer.max_steps=3")
+    fairbench("compare", "people.csv", *task, "--out=comparison")
+    (earlier,) = Path("comparison/earlier").iterdir()
+    assert "Pick: erm" in fairbench("report", earlier)
+    assert all(path.read_bytes() == content for path, content in stored.items() if "seed0" in str(path))

@@ -1,0 +1,173 @@
+"""Reads delimited text: its encoding, its delimiter, its header, and its cells."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from bs4 import UnicodeDammit
+
+from fairbench.data.reading.cells import TEXT, TOP_ROWS, Cells, FileOptions, header_of, named, require_size
+from fairbench.errors import FairbenchError
+
+DELIMITERS = ("\t", ";", "|", ",", " ")
+"""In order of preference: a file of semicolons may hold as many commas, in its numbers."""
+CHUNK_CELLS = 200_000
+LONGEST_CELL = 2**31 - 1
+
+
+def decoded(content: bytes, options: FileOptions) -> str:
+    if options.encoding:
+        return content.decode(options.encoding)
+    return UnicodeDammit(content, user_encodings=["utf-8", options.legacy_encoding]).unicode_markup or ""
+
+
+def records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each row's cells, and the lines that they came from."""
+    taken: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for line in lines:
+            taken.append(line.strip().replace("\t", " ") if delimiter == " " else line)
+            yield taken[-1]
+
+    for row in csv.reader(noted(), delimiter=delimiter, skipinitialspace=True):
+        yield row, taken
+        taken = []
+
+
+def delimiter_of(lines: list[str], wanted: Collection[str]) -> str:
+    """The one that finds the named columns and gives most rows the same width."""
+
+    def merit(delimiter: str) -> tuple[bool, int, float]:
+        rows = [row for row, _ in records(lines, delimiter)]
+        widths = Counter(len(row) for row in rows if any(row))
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+        index, found = header_of(rows, wanted)
+        return width <= len(rows[index]) + 1, found, count / widths.total() if width > 1 else 0
+
+    return max(DELIMITERS, key=merit)
+
+
+def has_row_names(heading: str, rows: list[list[str]], width: int, delimiter: str) -> bool:
+    """R's `write.table` gives its first column no heading. Unquoted decimal commas could look the same."""
+    rows = [row for row in rows if any(row)]
+    return (
+        (heading.startswith('"') or delimiter != ",")
+        and all(len(row) == width + 1 for row in rows)
+        and any(row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+    )
+
+
+@dataclass
+class Body:
+    """Fits the rows under a header to its width, and refuses those that cannot be told what they mean."""
+
+    path: Path
+    delimiter: str
+    width: int
+    line: int
+    """The lines read so far."""
+    numbers: list[int] = field(default_factory=list)
+    """The line on which each row starts."""
+    blank: int = 0
+    short: list[int] = field(default_factory=list)
+    wrapped: dict[int, bool] = field(default_factory=dict)
+    """The rows that span several lines, and whether each of those lines looks like a row itself."""
+
+    def rows(self, source: Iterable[tuple[list[str], list[str]]]) -> Iterator[list[str]]:
+        for row, lines in source:
+            number, self.line = self.line + 1, self.line + len(lines)
+            if len(lines) > 1:
+                self.check_quotes(lines, number)
+            if len(row) != self.width:
+                if len(row) < self.width and not "".join(row).strip():
+                    self.blank += 1
+                    continue
+                row = self.fitted(row, number)
+            self.numbers.append(number)
+            yield row
+
+    def fitted(self, row: list[str], number: int) -> list[str]:
+        if "".join(row[self.width :]).strip():
+            raise FairbenchError(
+                f"Line {number} of {self.path} has more than the {self.width} cells of its first row. "
+                f"Does a value hold an unquoted '{self.delimiter}'?"
+            )
+        if len(row) < self.width:
+            if self.delimiter == " ":  # An empty cell leaves no trace there, so it could be any.
+                raise FairbenchError(
+                    f"Line {number} of {self.path} has {len(row)} of its {self.width} cells. Between "
+                    "spaces, a missing value needs a token such as NA."
+                )
+            self.short.append(number)
+        return (row + [""] * self.width)[: self.width]
+
+    def check_quotes(self, lines: list[str], number: int) -> None:
+        """A stray quote, as in `"5 ft`, swallows every line up to the next one."""
+        try:
+            next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+        except csv.Error as error:
+            raise self.stray_quote(number) from error
+        counts = [line.count(self.delimiter) for line in lines if line.strip()]
+        self.wrapped[number] = self.width > 1 and set(counts) == {self.width - 1}
+
+    def stray_quote(self, number: int) -> FairbenchError:
+        return FairbenchError(
+            f"A quote on line {number} of {self.path} is not closed on that line, so it would swallow the "
+            'rows after it. Remove it, or write the cell as "5"" tall" for 5" tall.'
+        )
+
+    def columns(self, source: Iterable[tuple[list[str], list[str]]]) -> list[pd.Series]:
+        rows, chunks = self.rows(source), []
+        while chunk := list(islice(rows, 1 + CHUNK_CELLS // self.width)):
+            require_size(self.path, len(self.numbers) - len(chunk), self.width)
+            cells = pa.array(list(chain.from_iterable(chunk)), pa.large_string())
+            by_column = np.arange(len(cells)).reshape(-1, self.width).T
+            # Copies, so that each column's text can be freed once it is read.
+            chunks.append([cells.take(places) for places in by_column])
+        if self.wrapped and all(self.wrapped.values()):
+            raise self.stray_quote(min(self.wrapped))
+        index = pd.Index(np.array(self.numbers))
+        joined = (
+            pa.chunked_array([chunk[i] for chunk in chunks], pa.large_string()) for i in range(self.width)
+        )
+        return [pd.Series(pd.array(column, TEXT), index, copy=False) for column in joined]
+
+
+def read_delimited(
+    path: Path, content: bytes, wanted: Collection[str], options: FileOptions, most_rows: int | None
+) -> Cells:
+    csv.field_size_limit(LONGEST_CELL)
+    content = decoded(content, options).encode()
+    if b"\0" in content[:4096]:
+        raise FairbenchError(f"{path} is not text. If it is UTF-16, give --encoding utf-16-le.")
+    stream = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")
+    first_lines = list(islice(stream, 4 * TOP_ROWS))
+    if not "".join(first_lines).strip():
+        raise FairbenchError(f"{path} is empty.")
+    delimiter = delimiter_of(first_lines, wanted)
+    source = records(chain(first_lines, stream), delimiter)
+    top = list(islice(source, 4 * TOP_ROWS))
+    rows = [row for row, _ in top]
+    start, _ = header_of(rows, wanted)
+    header, before = rows[start], start + options.header
+    if options.header and has_row_names(top[start][1][0], rows[before:], len(header), delimiter):
+        header = ["", *header]
+    require_size(path, 0, len(header))
+    body = Body(path, delimiter, len(header), sum(len(lines) for _, lines in top[:before]))
+    columns = body.columns(islice(chain(top[before:], source), most_rows))
+    notes = [
+        f"{len(body.short):,} row(s) have too few cells, the first on line {number}. "
+        "The last cells count as empty."
+        for number in body.short[:1]
+    ]
+    cells = named(path, header if options.header else None, columns)
+    return replace(cells, delimiter=delimiter, skipped={"blank": body.blank}, notes=notes)

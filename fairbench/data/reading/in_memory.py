@@ -1,0 +1,111 @@
+"""Reads what a Python caller passes as `X`, `y` and `sensitive_features`, as a file would be read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairbench.data.reading.cells import Cells, tidy
+from fairbench.data.reading.columns import Inputs, Reading
+from fairbench.data.reading.frames import as_cells, frame_cells
+from fairbench.data.reading.labels import Label, intersection, require_few
+from fairbench.data.reading.numbers import Notation
+from fairbench.data.reading.units import find_units, loosely_read
+from fairbench.data.reading.values import Column, canonical
+from fairbench.errors import FairbenchError
+
+NOTHING = ("nan", "<na>", "nat")
+"""What `str` makes of a missing value. Among labels, other tokens such as NA may be real names."""
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """From pandas, Polars, Arrow, a dict of columns, a tensor, or a dense or sparse array."""
+    if hasattr(table, "detach"):
+        table = table.detach().cpu()
+        table = (table.double() if table.is_floating_point() else table).numpy()
+    elif hasattr(table, "to_pandas"):
+        table = table.to_pandas()
+    elif hasattr(table, "toarray"):
+        table = table.toarray()
+    try:
+        return pd.DataFrame(table)
+    except ValueError as error:
+        raise FairbenchError(f"Expected a table, with a row for each sample: {error}") from error
+
+
+@dataclass(frozen=True)
+class GivenLabels:
+    """`y` or `sensitive_features`: one or more columns."""
+
+    name: str
+    frame: pd.DataFrame
+
+    @classmethod
+    def of(cls, labels: Any, name: str, table: Any, rows: int) -> "GivenLabels":
+        """`table` is the `X` whose `rows` they label."""
+        if labels is None:
+            raise FairbenchError(f"FairEncoder needs {name}.")
+        frame = as_frame(labels)
+        if len(frame) != rows:
+            raise FairbenchError(f"X has {rows:,} rows, and {name} has {len(frame):,}.")
+        parts = labels.values() if isinstance(labels, dict) else [labels]
+        for part in parts if isinstance(table, pd.DataFrame | pd.Series) else ():
+            index = part.index if isinstance(part, pd.DataFrame | pd.Series) else table.index
+            if not index.equals(table.index) and set(index) == set(table.index):
+                raise FairbenchError(
+                    f"{name} has the index of X in another order. Pass {name}.loc[X.index] to pair the "
+                    "rows by index, or its values to pair them by position."
+                )
+        return cls(name, frame.reset_index(drop=True))
+
+    def codes(self, kind: str) -> np.ndarray:
+        """The combinations of its columns, numbered."""
+        parts = {}
+        for place, (_, values) in enumerate(self.frame.items()):
+            label = Label(self.name if self.frame.shape[1] == 1 else f"{self.name}[{place}]")
+            column = Column(as_cells(values), NOTHING)
+            parts[label] = label.values(column, Notation(Cells(self.name, {}, {})), is_categorical=False)
+        labels = intersection(parts)
+        if labels.hasnans:
+            raise FairbenchError(
+                f"{self.name} has missing values, the first in row {labels.isna().argmax()}. "
+                "Drop those rows, or give them a label of their own."
+            )
+        require_few(labels, self.name, kind)
+        if labels.nunique() < 2:
+            raise FairbenchError(f"{self.name} needs at least two values.")
+        return labels.cat.codes.to_numpy(np.int64)
+
+    def holds(self, cells: Cells) -> set[str]:
+        """The columns of `X` that are these labels, by name or by their values."""
+        found: set[str] = set()
+        for name, values in self.frame.items():
+            found.update(cells.find(name) if isinstance(name, str) and tidy(name) else ())
+            wanted = spelt(values)
+            first = wanted[:20]  # These rule out nearly all.
+            found.update(
+                key for key, own in cells.columns.items() if spelt(own[:20]) == first and spelt(own) == wanted
+            )
+        return found
+
+
+def spelt(values: pd.Series) -> list[str]:
+    return [canonical(str(value)) for value in values.tolist()]
+
+
+def read_inputs(frame: pd.DataFrame, labels: list[GivenLabels]) -> tuple[Reading, pd.DataFrame]:
+    cells = frame_cells("X", frame, first_row=0)
+    hidden = set().union(*(given.holds(cells) for given in labels))
+    inputs = Inputs(Notation(cells))
+    for name, own in cells.columns.items():
+        if name not in hidden:
+            inputs.add(inputs.column(own))
+    if not inputs.values:
+        raise FairbenchError("X has no column left to learn from: all are labels, identifiers or constant.")
+    return Reading(inputs.settled(), list(map(str, frame))), pd.DataFrame(inputs.values, copy=False)
+
+
+def units_of(cells: Cells, inputs: pd.DataFrame, y: np.ndarray, s: np.ndarray) -> np.ndarray | None:
+    others = {name: loosely_read(Column(own)) for name, own in cells.columns.items() if name not in inputs}
+    return find_units(others | dict(inputs.items()), inputs, y, s)[0].keys

@@ -1,0 +1,133 @@
+"""Turns the columns that a user names into classes and groups."""
+
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairbench.data.reading.cells import TEXT, Cells, tidy
+from fairbench.data.reading.identifiers import MANY_VALUES
+from fairbench.data.reading.numbers import Notation, parse_numbers
+from fairbench.data.reading.values import Column, canonical, category_key
+from fairbench.errors import FairbenchError, require_known
+
+MAX_LABELS = 100
+MAX_COUNTS = 250_000
+"""Of groups times classes squared, the size of the counts behind every metric."""
+
+CUT = re.compile(r"(.+?) *(>=|<=|>|<) *([-+]?[$€£¥]?\d*\.?\d+(?:[eE][-+]?\d+)? ?[%$€£¥]?)")
+COMPARISONS = {
+    ">": (operator.gt, "<="),
+    ">=": (operator.ge, "<"),
+    "<": (operator.lt, ">="),
+    "<=": (operator.le, ">"),
+}
+CUT_HELP = "A cut is a column, then >, >=, < or <=, then a number with no commas, as in 'pay>50000'."
+
+
+def mentioned(specs: Sequence[str]) -> set[str]:
+    """Every column name that these could mean: each whole, its parts between commas, and those less a cut."""
+    parts = {tidy(part) for spec in specs for part in (spec, *spec.split(","))}
+    return (parts | {cut[1] for part in parts if (cut := CUT.fullmatch(part))}) - {""}
+
+
+@dataclass(frozen=True)
+class Label:
+    """A column, or a cut of it such as `age>35`."""
+
+    column: str
+    comparison: str = ""
+    threshold: str = ""
+
+    def __str__(self) -> str:
+        return self.column + self.comparison + self.threshold
+
+    def values(self, column: Column, notation: Notation, is_categorical: bool) -> pd.Series:
+        """As categories, with NaN for a missing one."""
+        if self.comparison:
+            return self.cut(
+                notation.strict_numbers(
+                    column, "A cut needs numbers. If it stands for none, give --missing {tokens}."
+                ).values
+            )
+        if not is_categorical and not isinstance(column.cells.dtype, pd.CategoricalDtype):
+            texts = Column(column.cells[:10_000], column.missing).distinct[1]
+            numbers = parse_numbers(texts, ".").fillna(parse_numbers(texts, ","))
+            if numbers.nunique() > max(MANY_VALUES, len(texts) / 2):
+                raise FairbenchError(
+                    f"'{self.column}' holds {numbers.nunique():,} or more different numbers. "
+                    f"Give a cut, such as '{self.column}>{numbers.median():g}'. If each is a label, name it "
+                    "in --categorical, or give it pandas' category type."
+                )
+        values = column.categories()
+        return values.cat.remove_categories(values.cat.categories.intersection([""]))
+
+    def cut(self, numbers: pd.Series) -> pd.Series:
+        compare, opposite = COMPARISONS[self.comparison]
+        above = compare(numbers, parse_numbers(pd.Series([self.threshold], dtype=TEXT), ".")[0])
+        if numbers.count() and above[numbers.notna()].nunique() == 1:
+            raise FairbenchError(
+                f"'{self}' needs two values, but every row is on one side: '{self.column}' runs from "
+                f"{numbers.min():g} to {numbers.max():g}."
+            )
+        names = [self.column + opposite + self.threshold, str(self)]
+        return pd.Series(pd.Categorical.from_codes(np.where(numbers.isna(), -1, above), names), numbers.index)
+
+
+def resolve(specs: Sequence[str], cells: Cells, copies: bool = False) -> list[Label]:
+    """A column's exact name comes first, so that one may hold a comma or a `>`.
+
+    A name that several columns share stands for them all if `copies`, and is otherwise refused.
+    """
+    labels = []
+    for spec in specs:
+        for part in [spec] if cells.find(spec) else filter(None, map(tidy, spec.split(","))):
+            cut = None if cells.find(part) else CUT.fullmatch(part)
+            name = cut[1] if cut else part
+            if not (columns := cells.find(name)):
+                if not cut and re.search("[<>=]", spec):
+                    raise FairbenchError(f"'{spec}' is neither a column nor a cut. {CUT_HELP}")
+                require_known(name, cells.columns, "column")
+            if len(columns) > 1 and not copies:
+                raise FairbenchError(f"{cells.source} has more than one column named '{name}'. Rename one.")
+            labels += [Label(column, *(cut.groups()[1:] if cut else ())) for column in columns]
+    return list(dict.fromkeys(labels))
+
+
+def require_few(values: pd.Series, name: str, kind: str) -> None:
+    if (count := values.nunique()) > MAX_LABELS:
+        raise FairbenchError(f"'{name}' has {count:,} or more {kind}, and the limit is {MAX_LABELS}.")
+
+
+def intersection(parts: dict[Label, pd.Series]) -> pd.Series:
+    """A category for each combination that occurs."""
+    first, *others = parts.values()
+    if not others:
+        return first
+    table = pd.DataFrame({str(label): values for label, values in parts.items()})
+    cells = table.groupby(list(table), observed=True)
+    names = [
+        ", ".join(
+            value if label.comparison else f"{label}={value}" for label, value in zip(parts, key, strict=True)
+        )
+        for key in cells.size().index
+    ]
+    return pd.Series(pd.Categorical.from_codes(cells.ngroup().fillna(-1).astype(int), names), table.index)
+
+
+def with_positive_last(y: pd.Series, positive: str | None) -> pd.Series:
+    """Of two classes the second is the positive one: by default the last in the alphabet, or a plus."""
+    classes = {category_key(name): name for name in y.cat.categories}
+    if positive is None:
+        if len(classes) != 2 or "+" not in classes:
+            return y
+        positive = "+"
+    if len(classes) != 2:
+        raise FairbenchError(f"--positive needs a target of two classes, and this one has {len(classes)}.")
+    last = classes.get(category_key(canonical(tidy(positive)))) or require_known(
+        positive, classes.values(), "class"
+    )
+    return y.cat.reorder_categories(sorted(classes.values(), key=last.__eq__))

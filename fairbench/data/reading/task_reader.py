@@ -1,0 +1,253 @@
+"""Reads a user's file into a task: its labels first, then its inputs, then its units."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fairbench.data.reading.cells import Cells, fold
+from fairbench.data.reading.columns import IDENTIFIER, LEFT_OUT, Format, Inputs, Read, Reading
+from fairbench.data.reading.identifiers import is_named_id
+from fairbench.data.reading.image_paths import holds_image_paths, image_paths
+from fairbench.data.reading.labels import (
+    MAX_COUNTS,
+    Label,
+    intersection,
+    require_few,
+    resolve,
+    with_positive_last,
+)
+from fairbench.data.reading.numbers import Notation
+from fairbench.data.reading.task import FEWEST_ROWS, Request, Task, listed
+from fairbench.data.reading.units import Units, find_units, keys_of, loosely_read
+from fairbench.data.reading.values import MISSING, SAMPLE_ROWS, most_categories
+from fairbench.errors import FairbenchError
+
+FEWEST_UNITS = 7
+PREVIEW_BYTES = 20 * 2**20
+NO_UNIT = "none"
+
+
+def read_labels(request: Request, cells: Cells, inputs: Inputs) -> tuple[pd.DataFrame, list[list[Label]]]:
+    """`y`, `s` and then the labels for transfer; and the columns behind each of these three."""
+    roles = [resolve(specs, cells) for specs in ([request.target], request.sensitive, request.transfer)]
+    target, sensitive, transfer = roles
+    if len(target) != 1 or not sensitive:
+        raise FairbenchError("Name one target, and one or more sensitive columns.")
+    if target[0].column in {label.column for label in sensitive}:
+        raise FairbenchError(f"The target and the sensitive attribute are both '{target[0].column}'.")
+    categorical = {label.column for label in resolve(request.categorical, cells, copies=True)}
+    values = {}
+    for labels, kind in zip(roles, ("classes", "groups", "classes"), strict=True):
+        for label in labels:
+            column = inputs.column(cells.columns[label.column])
+            values[label] = label.values(column, inputs.notation, label.column in categorical)
+            require_few(values[label], str(label), kind)
+    y, s = values[target[0]], intersection({label: values[label] for label in sensitive})
+    require_few(s, ", ".join(map(str, sensitive)), "groups")
+    if s.nunique() * y.nunique() ** 2 > MAX_COUNTS:
+        raise FairbenchError(
+            f"{y.nunique()} classes and {s.nunique()} groups are too many together: "
+            f"the limit of groups times classes squared is {MAX_COUNTS:,}."
+        )
+    return pd.concat([y, s, *(values[label] for label in transfer)], axis=1, ignore_index=True), roles
+
+
+def usable(labels: pd.DataFrame, names: tuple[str, str], skipped: dict[str, int]) -> pd.DataFrame:
+    """The rows with a class and a group of some size. `skipped` gains the count of the others."""
+    for index, name in enumerate(names):
+        skipped[f"no value for '{name}'"] = int(labels[index].isna().sum())
+        labels = labels[labels[index].notna()]
+    before = None
+    while before != len(labels):
+        before = len(labels)
+        for index, name in enumerate(names):
+            sizes = labels[index].value_counts()
+            if len(tiny := sizes[(sizes > 0) & (sizes < FEWEST_ROWS)]):
+                skipped[f"'{name}' has under {FEWEST_ROWS} rows of {listed(tiny)}"] = int(tiny.sum())
+                labels = labels[~labels[index].isin(tiny.index)]
+    for index, name in enumerate(names):
+        if labels[index].nunique() < 2:
+            lost = [f" Left out {count:,} row(s): {reason}." for reason, count in skipped.items() if count]
+            hint = (
+                " If NA, - or the like is a value, give --missing ''."
+                if skipped[f"no value for '{name}'"]
+                else ""
+            )
+            raise FairbenchError(
+                f"'{name}' needs two values with at least {FEWEST_ROWS} rows each.{''.join(lost)}{hint}"
+            )
+    return labels.apply(lambda column: column.cat.remove_unused_categories())
+
+
+class TaskReader:
+    """Reads one file. With an earlier `reading`, its inputs are read as they were then."""
+
+    def __init__(self, request: Request, reading: Reading | None) -> None:
+        self.request, self.earlier = request, reading
+        self.cells = cells = request.cells()
+        notation = reading.notation(cells, request.decimal) if reading else Notation(cells, request.decimal)
+        self.inputs = Inputs(notation, request.tokens)
+        self.skipped = dict(cells.skipped)
+        self.labels, self.roles = read_labels(request, cells, self.inputs)
+        prefix = "" if request.header else "column "
+        self.names = prefix + str(self.roles[0][0]), prefix + ", ".join(map(str, self.roles[1]))
+        self.others: dict[str, pd.Series] = {}
+        """The columns that are left out, and may yet tell who is who."""
+
+    def named(self, specs: list[str]) -> list[str]:
+        return [label.column for label in resolve(specs, self.cells, copies=True)]
+
+    def unit(self) -> str | None:
+        unit = self.request.unit
+        if unit is None or (unit == NO_UNIT and not self.cells.find(unit)):
+            return None
+        first, *others = resolve([unit], self.cells)
+        if others or first.comparison:
+            raise FairbenchError("--unit takes one column.")
+        return first.column
+
+    def read(self) -> Task:
+        request, inputs, account = self.request, self.inputs, self.inputs.account
+        for role, labels in reversed(list(zip(("target", "sensitive", "transfer"), self.roles, strict=True))):
+            account |= {label.column: Read(role, "never an input") for label in labels}
+        rest = [name for name in self.cells.columns if name not in account]
+        given = dict.fromkeys(self.named(request.numeric), Format("numbers", request.tokens, lenient=True))
+        given |= dict.fromkeys(self.named(request.categorical), Format("categories", request.tokens))
+        left_out = dict.fromkeys(self.named(request.drop), "as asked")
+        if (unit := self.unit()) and unit not in given:
+            left_out[unit] = "the unit of the split"
+        if self.earlier:
+            given = self.earlier.formats
+            left_out |= {name: "as in training" for name in rest if name not in given}
+        if picture := self.picture_column([name for name in rest if name not in left_out], given):
+            left_out = {name: "the images are the input" for name in rest if name != picture} | left_out
+        self.labels = usable(self.labels, self.names, self.skipped)
+        for name in rest:
+            if name != picture:
+                self.add(name, given.get(name), left_out.get(name))
+        if request.only_numbers:
+            self.drop_rows_without_codes()
+        if not inputs.values:
+            raise FairbenchError(f"{request.path} has no column left to learn from.")
+        if self.earlier and (absent := [name for name in given if name not in inputs.values]):
+            raise FairbenchError(
+                f"{request.path} no longer gives '{absent[0]}', which the run was trained on."
+            )
+        return self.task(self.units(unit, given))
+
+    def picture_column(self, names: list[str], given: dict[str, Format]) -> str | None:
+        """The column of image paths, if there is one. Rows whose image is absent leave the labels."""
+        columns, folder = self.cells.columns, Path(self.request.path).parent
+        open_to_it = [name for name in names if name not in given or given[name].kind == "images"]
+        pictures = [name for name in open_to_it if holds_image_paths(columns[name])]
+        if not pictures or self.request.only_numbers:
+            return None
+        name, *others = pictures
+        if others:
+            raise FairbenchError(f"'{name}' and '{others[0]}' both hold image paths. --drop one.")
+        paths = image_paths(columns[name], folder)
+        if paths.isna().all():
+            raise FairbenchError(
+                f"No path in '{name}', such as '{columns[name].iloc[0]}', leads from {folder} to a file. "
+                "Correct them, or --drop the column to use the others."
+            )
+        self.skipped[f"no image file at the path in '{name}'"] = int(paths.isna().sum())
+        self.labels = self.labels[paths.notna()]
+        self.inputs.formats[name], self.inputs.values[name] = Format("images"), paths
+        self.inputs.account[name] = Read("images", "the only input")
+        return name
+
+    def add(self, name: str, given: Format | None, reason: str | None) -> None:
+        inputs, cells = self.inputs, self.cells.columns[name]
+        column = inputs.column(cells if len(cells) == len(self.labels) else cells.loc[self.labels.index])
+        if reason is None:
+            inputs.add(column, given)
+            if self.request.only_numbers and inputs.account[name].kind in ("categories", "dates"):
+                reason = "not numbers"
+        if reason:
+            inputs.leave_out(name, reason)
+        if name not in inputs.values:
+            self.others[name] = loosely_read(column)
+        self.cells.columns[name] = cells[:SAMPLE_ROWS].copy()  # The text is the larger part of the memory.
+
+    def drop_rows_without_codes(self) -> None:
+        """A row whose embedding is null has nothing to audit."""
+        values = self.inputs.values
+        vectors = [name for name in values if name in self.cells.embedded] or list(values)
+        empty = np.all([values[name].isna() for name in vectors], 0)
+        if vectors and empty.any():
+            self.skipped["no code"] = int(empty.sum())
+            self.labels = usable(self.labels[~empty], self.names, {})
+
+    def units(self, unit: str | None, given: dict[str, Format]) -> Units:
+        inputs, rows = self.inputs, self.labels.index
+        y, s = (self.labels[index].cat.codes.to_numpy(np.int64) for index in (0, 1))
+        if self.request.unit and not unit:
+            return Units(y, s)
+        for columns in (inputs.values, self.others):
+            columns.update({name: own.loc[rows] for name, own in columns.items() if len(own) != len(rows)})
+        frame = pd.DataFrame(inputs.values, copy=False)
+        if unit:
+            if unit not in self.others | inputs.values:
+                raise FairbenchError(f"'{unit}' cannot be both a label and the unit.")
+            units, keys = Units(y, s), keys_of((self.others | inputs.values)[unit])
+            if (count := len(np.unique(keys[keys >= 0])) + (keys < 0).sum()) < FEWEST_UNITS:
+                raise FairbenchError(f"'{unit}' has {count} values, and a split needs {FEWEST_UNITS} units.")
+            units.join(keys, f"'{unit}'", forced=True)
+            units.join_repeats(frame)
+            return units
+        declared = {*self.named(self.request.numeric), *self.named(self.request.categorical)}
+        tabled = {
+            name: values for name, values in inputs.values.items() if inputs.formats[name].kind != "images"
+        }
+        candidates = {name: own for name, own in (self.others | tabled).items() if name not in declared}
+        units, used = find_units(candidates, frame, y, s)
+        for name in used:
+            if name in inputs.values and name not in given and is_named_id(name) and len(inputs.values) > 1:
+                inputs.leave_out(name, IDENTIFIER)
+        return units
+
+    def task(self, units: Units) -> Task:
+        request, inputs, labels, cells = self.request, self.inputs, self.labels, self.cells
+        frame = pd.DataFrame(inputs.values, labels.index, copy=False)
+        most = most_categories(frame)
+        for name, values in inputs.values.items():
+            if inputs.formats[name].kind == "categories" and len(values.cat.categories) > most:
+                note = f"{inputs.account[name].note}; all but the commonest {most} are pooled"
+                inputs.account[name] = Read("categories", note)
+        notes = [*cells.notes, *filter(None, [units.note()]), *self.token_notes()]
+        y = with_positive_last(labels[0], request.positive)
+        return Task(
+            frame,
+            pd.DataFrame({"y": y, "s": labels[1]}),
+            labels.iloc[:, 2:].set_axis(list(map(str, self.roles[2])), axis=1),
+            units.keys,
+            Reading(inputs.settled(), list(cells.columns), request.header, cells.delimiter, request.encoding),
+            {name: inputs.account.get(name, Read(LEFT_OUT, "as asked")) for name in cells.columns},
+            {reason: count for reason, count in self.skipped.items() if count},
+            notes,
+            *self.names,
+        )
+
+    def token_notes(self) -> list[str]:
+        if self.request.missing is None:
+            return []
+        unused = [token for token in self.request.missing if fold(token) not in self.inputs.found]
+        notes = [f"No cell holds '{token}', which --missing names." for token in unused]
+        for name, (_, values) in zip(self.names, self.labels.items(), strict=False):
+            notes += [
+                f"'{value}' is a value of '{name}', since --missing replaces the usual tokens. "
+                "Add it there if it stands for none."
+                for value in values.cat.categories
+                if value.casefold() in MISSING
+            ]
+        return notes
+
+
+def read_task(request: Request, reading: Reading | None = None) -> Task:
+    path = Path(request.path)
+    if path.is_file() and path.stat().st_size > PREVIEW_BYTES:  # So that a refusal comes quickly.
+        preview = request.cells(most_rows=20_000)
+        read_labels(request, preview, Inputs(Notation(preview, request.decimal or "."), request.tokens))
+    return TaskReader(request, reading).read()

@@ -1,0 +1,72 @@
+"""Checks where `transform` is to write. It may replace only codes or an export that it wrote before."""
+
+import csv
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from fairbench import records
+from fairbench.errors import FairbenchError
+from fairbench.experiments import configs
+from fairbench.report.comparison import Account
+from fairbench.report.sheets import SUFFIXES, delimiter_of
+from fairbench.report.verdict import picked_run
+
+PREPROCESSING = "preprocessing.json"
+"""The extra file in an export."""
+
+
+def is_codes(path: Path) -> bool:
+    """Whether its last columns are z_0, z_1 and so on. In text, we quote every heading."""
+    if path.suffix.lower() == ".parquet":
+        from pyarrow import parquet
+
+        names = parquet.read_schema(path).names
+    else:
+        with path.open(encoding="utf-8", newline="") as file:
+            if file.read(1) != '"':
+                return False
+            file.seek(0)
+            names = next(csv.reader(file, delimiter=delimiter_of(path)))
+    codes = names[names.index("z_0") :]
+    return codes == [f"z_{index}" for index in range(len(codes))]
+
+
+def is_export(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return any(name.endswith(f"extra/{PREPROCESSING}") for name in archive.namelist())
+
+
+def is_free(path: Path, is_ours: Callable[[Path], bool]) -> bool:
+    try:
+        return not path.exists() or (path.is_file() and (path.stat().st_size == 0 or is_ours(path)))
+    except (ValueError, csv.Error, zipfile.BadZipFile):
+        return False
+
+
+def training_table(run: Path) -> Path | None:
+    config = (picked_run(run) if Account.read(run) else run) / records.CONFIG
+    try:
+        return Path(configs.read(config)["data"]["init_args"]["table"]["path"])
+    except (
+        OSError,
+        KeyError,
+        TypeError,
+        FairbenchError,
+    ):  # Not a user's table, or loading the run will say why.
+        return None
+
+
+def require_destinations(run: Path, data: Path | None, codes: Path | None, export: Path | None) -> None:
+    if codes and codes.suffix.lower() not in SUFFIXES:
+        raise FairbenchError(f"--out must end in one of {', '.join(SUFFIXES)}.")
+    if codes and export and codes.resolve() == export.resolve():
+        raise FairbenchError(f"--out and --export are both {codes}. Give each a file of its own.")
+    sources = [source for source in (data, training_table(run)) if source and source.exists()]
+    for path, is_ours in ((codes, is_codes), (export, is_export)):
+        if path and path.exists() and any(map(path.samefile, sources)):
+            raise FairbenchError(f"{path} is the data, which writing there would destroy.")
+        if path and not is_free(path, is_ours):
+            raise FairbenchError(
+                f"{path} exists, and `transform` did not write it. Choose another name, or delete it."
+            )

@@ -1,0 +1,66 @@
+"""What this machine really offers: cores, memory and GPUs."""
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+CGROUPS = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+
+
+def cores() -> int:
+    """Those that this process may use, which in a container may be few of the machine's."""
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def memory() -> int:
+    """The bytes that are free to use, within any limit of the container or of the Slurm job."""
+    import psutil
+
+    amounts = [psutil.virtual_memory().available]
+    groups = OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []
+    for own in {Path(line.split(":", 2)[2].lstrip("/")) for line in groups} | {Path()}:
+        for group in (own, *own.parents):
+            for limit in (
+                CGROUPS / group / "memory.max",
+                CGROUPS / "memory" / group / "memory.limit_in_bytes",
+            ):
+                with suppress(OSError, ValueError):  # It is absent, or says "max".
+                    amounts.append(int(limit.read_text()))
+    return min(amounts)
+
+
+@cache
+def has_cuda() -> bool:
+    """Whether torch can use a GPU. Counting the cards is no test: that works with any driver."""
+    import torch
+
+    if torch.cuda.is_available():
+        return True
+    if torch.cuda.device_count():
+        print(
+            f"Warning: running on the CPU. There is a GPU, but torch {torch.__version__} needs a driver for "
+            f"CUDA {torch.version.cuda}. Update the driver, or install the build of torch for the CUDA "
+            "version that nvidia-smi shows: https://pytorch.org/get-started/locally/",
+            file=sys.stderr,
+        )
+    # Otherwise a CUDA build of torch looks for the driver's library anew at every optimiser step.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    return False
+
+
+def gpus() -> list[str]:
+    """The usable GPUs, as `CUDA_VISIBLE_DEVICES` names them."""
+    # Looking for nvidia-smi spares a machine without a GPU the import of torch.
+    if not shutil.which("nvidia-smi") or not has_cuda():
+        return []
+    import torch
+
+    count = torch.cuda.device_count()
+    names = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return names.split(",")[:count] if names else [str(index) for index in range(count)]

@@ -1,12 +1,13 @@
-"""Every command and every method, on made-up tables of 50 columns.
+"""Every command and every method, on made-up tables: `python -m benchmarks.own_tables KIND`.
 
-`python -m benchmarks.own_tables wide` takes 5,000 and 50,000 rows through each command, with every method and
-control. `python -m benchmarks.own_tables large` takes 100,000 and 1,000,000 through one method.
+`wide` takes 5,000 and 50,000 rows of 50 columns through each command, with every method and control. `large`
+takes 100,000 and 1,000,000 through one method. `columns` times reading and `compare` on up to 5,000 columns.
 """
 
 import json
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.measure import measure
+from fairbench.data.reading.task import Request
+from fairbench.data.reading.task_reader import read_task
 from fairbench.report.results import read_results
 
 LABELS = ("--target=outcome", "--sensitive=group")
@@ -61,11 +64,43 @@ def large(table: Path, out: Path) -> Iterator[tuple[str, tuple[object, ...]]]:
     print(f"  too many groups are refused in {refused.seconds:.1f} s")
 
 
-if __name__ == "__main__":
-    commands, sizes = {"wide": (wide, (5000, 50_000)), "large": (large, (100_000, 1_000_000))}[sys.argv[1]]
+def columns() -> None:
+    """Reading is linear if four times the cells take about four times as long."""
+    generator, first = np.random.default_rng(0), None
+    for rows, width in ((400, 500), (400, 2000), (1600, 500), (400, 5000 - 2)):
+        with tempfile.TemporaryDirectory() as name:
+            numbers = {f"gene {index}": generator.normal(size=rows).round(4) for index in range(width)}
+            labels = {
+                "group": generator.integers(2, size=rows),
+                "outcome": numbers["gene 0"] > numbers["gene 1"],
+            }
+            csv.write_csv(pa.table(numbers | labels), path := Path(name) / "table.csv")
+            start = time.perf_counter()
+            read_task(Request(str(path), "outcome", ["group"]))
+            reading = time.perf_counter() - start
+            first = first or reading
+            taken = measure(
+                "-m", "fairbench", "compare", path, *LABELS, "--methods=erm", "--out", Path(name) / "out"
+            )
+        print(
+            f"{rows:,} rows by {width:,} columns: reading {reading:.1f} s, "
+            f"{reading / first:.1f} times the first; compare {taken.seconds:.1f} s",
+            flush=True,
+        )
+
+
+def every_command(kind: str) -> None:
+    commands, sizes = {"wide": (wide, (5000, 50_000)), "large": (large, (100_000, 1_000_000))}[kind]
     for rows in sizes:
         with tempfile.TemporaryDirectory() as name:
             write_table(Path(name) / "table.csv", rows)
             for work, args in commands(Path(name) / "table.csv", Path(name) / "out"):
                 taken = measure("-m", "fairbench", *args)
                 print(f"{work}, {rows:,} rows: {taken.seconds:.1f} s, {taken.total_mb:,.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "columns":
+        columns()
+    else:
+        every_command(sys.argv[1])

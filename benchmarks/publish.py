@@ -13,15 +13,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import ablation, targets
+from benchmarks import ablation, both_releases, planted, targets
 from fairbench.report import layout, plots, tables
 from fairbench.report.build import Report
 from fairbench.report.published import NULL_SAMPLING
-from fairbench.report.results import RESULTS, TRIALS, read_results
+from fairbench.report.results import RESULTS, TRIALS, read_csv, read_results
 
 ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "benchmarks" / "results"
-FOLDERS = ("table1", "table2", NULL_SAMPLING, "transfer", "ablation", "table2-pooled", "figure5")
+FOLDERS = (
+    "table1",
+    "table2",
+    NULL_SAMPLING,
+    "transfer",
+    "ablation",
+    "table2-pooled",
+    "figure5",
+    "planted",
+    "both-releases",
+)
 README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
 
 
@@ -33,6 +43,9 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
     """The page, the mark and the text of each passage that this folder's records give."""
     if folder.name == "ablation":
         yield PLUS_PAGE, "ablation", markdown(ablation.tables(read_results(folder)))
+        return
+    if own := {"planted": planted, "both-releases": both_releases}.get(folder.name):
+        yield RESULTS_PAGE, folder.name, markdown([own.table(read_csv(folder / RESULTS))])
         return
     report = Report.read(folder)
     transfers = markdown(map(tables.transfer, report.columns))

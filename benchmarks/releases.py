@@ -21,6 +21,15 @@ from fairbench.report.results import HEADLINE, TRIALS, read_csv, read_results, w
 ROOT = Path(__file__).parents[1]
 
 
+def scored_both_ways(folder: Path, row: dict[str, Any]) -> list[dict[str, Any]]:
+    """A row of the folder's results, and the same run with the other release, on the same split."""
+    other = "sample" if row["release"] == "mean" else "mean"
+    run = Run("test", ["--config", str(folder / row["run"] / CONFIG), f"--model.release={other}"])
+    run.method.load_state_dict(read_checkpoint(folder / row["run"] / CHECKPOINT)["state_dict"])
+    metrics = evaluate(run.method.eval(), run.data, with_test=row["split"] == "test")[row["split"]].metrics
+    return [row, row | metrics | {"release": other}]
+
+
 def rescore(sweep: Path) -> list[dict[str, Any]]:
     """The trials that differ from the chosen one in their fairness weight alone."""
     trials, runs = read_csv(sweep / TRIALS), read_results(sweep)
@@ -28,11 +37,7 @@ def rescore(sweep: Path) -> list[dict[str, Any]]:
     line = trials[(others == others[trials["chosen"]].iloc[0]).all(axis=1)]
     rows = []
     for row in runs[runs["trial"].isin(line["trial"]) & (runs["seed"] == 0)].to_dict("records"):
-        other = "sample" if row["release"] == "mean" else "mean"
-        run = Run("test", ["--config", str(sweep / row["run"] / CONFIG), f"--model.release={other}"])
-        run.method.load_state_dict(read_checkpoint(sweep / row["run"] / CHECKPOINT)["state_dict"])
-        metrics = evaluate(run.method.eval(), run.data, with_test=False)["val"].metrics
-        for scored in (row, row | metrics | {"release": other}):
+        for scored in scored_both_ways(sweep, row):
             rows.append({name: scored[name] for name in ("method", "dial", "weight", "release", *HEADLINE)})
     return rows
 

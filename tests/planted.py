@@ -57,7 +57,7 @@ def quiet_trainer(**options):
 
 
 def train(kind, data, steps=500, callbacks=(), **settings):
-    seed_everything(0, verbose=False)
+    seed_everything(data.seed, verbose=False)
     method = kind(data=data.description, **settings)
     quiet_trainer(max_steps=steps, callbacks=list(callbacks)).fit(method, datamodule=data)
     return method.eval()

@@ -1,4 +1,4 @@
-"""Each fairness term reduces a planted bias, which stays when the term's weight is 0."""
+"""What each fairness term does to a planted bias, and what it fails to do."""
 
 import numpy as np
 import pytest
@@ -6,22 +6,11 @@ import torch
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import planted
+from benchmarks.planted import ADVERSARIAL, SMALL
 from fairbench import methods
 from fairbench.evaluation.probe import Probe
 from tests.planted import Planted, train
-
-SMALL = {"hidden": [32], "latents": 8, "lr": 0.01}
-# An adversary must learn much faster than the encoder, or the encoder outruns it and hides nothing.
-ADVERSARIAL = {"lr": 0.001, "adversary_lr": 0.01}
-
-
-class FADESWithoutSharedCode(methods.FADES):
-    """Its heads cannot read z_r, which would otherwise take all of y when the CMI's weight is 0."""
-
-    def __init__(self, **settings):
-        super().__init__(**settings)
-        for head in (self.head_y, self.head_s):
-            head.shared.weight.requires_grad_(False).zero_()
 
 
 def readable(z, labels):
@@ -42,20 +31,8 @@ def s_in_release(method, z, rows):
     return readable(z[method.released], rows.s)
 
 
-def s_outside_z_a(method, z, rows):
-    return readable(np.hstack([z["z_x"], z["z_y"]]), rows.s)
-
-
 def y_in_z_r(method, z, rows):
     return readable(z["z_r"], rows.y)
-
-
-def target_head_gap(method, z, rows):
-    return gap(method.head_y(z["z_y"], z["z_r"]), rows.s)
-
-
-def s_head_gap_on_z_y(method, z, rows):
-    return gap(method.head_s(z["z_y"]), rows.s)
 
 
 def shared_between_blocks(method, z, rows):
@@ -67,27 +44,19 @@ def shared_between_dimensions(method, z, rows):
     return max(explained(z["z"][:, [d]], np.delete(z["z"], d, 1)) for d in range(method.latents))
 
 
-# The method, the term's weight and strength, other settings, and the measure of the bias.
+# Terms other than a method's fairness weight: the method, the term's weight and strength, other settings,
+# and the measure of the bias.
 CASES = {
-    "fades cmi": (FADESWithoutSharedCode, "cmi_weight", 300, {"beta": 0, "tc_weight": 0}, target_head_gap),
     "fades bottleneck": (methods.FADES, "beta", 1, {"cmi_weight": 100}, y_in_z_r),
     "fades tc": (methods.FADES, "tc_weight", 30, ADVERSARIAL | {"cmi_weight": 0}, shared_between_blocks),
-    "gvae": (methods.GVAE, "inhibition_weight", 1000, ADVERSARIAL | {"label_weight": 3}, s_outside_z_a),
-    "ffvae": (methods.FFVAE, "tc_weight", 100, ADVERSARIAL, s_in_release),
-    # This term hides s from ODVAE's own head alone, and not from a fresh attacker: see docs/results.md.
-    "odvae entropy": (methods.ODVAE, "entropy_weight", 10, {}, s_head_gap_on_z_y),
     "odvae prior": (methods.ODVAE, "prior_weight", 1, {}, s_in_release),
-    "fairdisco": (methods.FairDisCo, "dependence_weight", 3000, {"latents": 2}, s_in_release),
-    "fairfactorvae confusion": (methods.FairFactorVAE, "confusion_weight", 300, ADVERSARIAL, s_in_release),
-    "cvae": (methods.CVAE, "confusion_weight", 300, ADVERSARIAL | {"kl_weight": 0.001}, s_in_release),
-    "vfae": (methods.VFAE, "discrepancy_weight", 1000, {"label_weight": 30}, s_in_release),
     "fairfactorvae tc": (
         *(methods.FairFactorVAE, "tc_weight", 300, ADVERSARIAL | {"confusion_weight": 0}),
         shared_between_dimensions,
     ),
 }
 # On large inputs the KL hardly counts. On small ones it removes these biases with no help from the term.
-SCALES = {"ffvae": 3, "fairdisco": 5, "fairfactorvae tc": 5}
+SCALES = {"fairfactorvae tc": 5}
 
 
 def bias_at(case, strength):
@@ -107,10 +76,27 @@ def test_the_term_reduces_the_bias(case):
     assert bias_at(case, CASES[case][2]) < bias_at(case, 0) - 0.08
 
 
-def test_the_inn_moves_s_out_of_z_y():
-    data = Planted()
-    rows, settings = data.splits.train, {"hidden": [32], "latents": 4, "lr": 0.002, "adversary_lr": 0.01}
-    kept, hidden = (train(methods.INN, data, reversal_weight=w, **settings).encode(rows) for w in (0, 1))
+# The releases in which the fairness weight hides s from fresh attackers, as docs/results.md reports.
+HIDES = dict.fromkeys(("gvae", "fairdisco"), ("mean", "sample")) | dict.fromkeys(
+    ("fades", "odvae", "inn"), ()
+)
+
+
+@pytest.mark.parametrize("name", planted.CASES)
+def test_the_fairness_weight_hides_s_from_fresh_attackers_where_the_docs_say(name):
+    plain, fair = (planted.attacked(name, weight) for weight in (0, planted.CASES[name][1]))
+    hidden = [
+        new["release"] for old, new in zip(plain, fair, strict=True) if new["leakage"] < old["leakage"] - 0.2
+    ]
+    assert tuple(hidden) == HIDES.get(name, ("sample",))
+
+
+def test_the_inn_hides_s_from_a_linear_attacker():
+    data, (_, strong, settings, _) = Planted(), planted.CASES["inn"]
+    rows = data.splits.train
+    kept, hidden = (
+        train(methods.INN, data, reversal_weight=w, **SMALL | settings).encode(rows) for w in (0, strong)
+    )
     assert readable(hidden, rows.s) < readable(kept, rows.s) - 0.08
 
 

@@ -10,7 +10,7 @@ from fairbench.data.reading.new_rows import table_rows
 from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError
 from tests.own_data.test_reading import read
-from tests.people import people
+from tests.people import people, task_from
 
 ROWS = people()
 LABELS = ROWS[["sex", "hired"]]
@@ -81,3 +81,12 @@ def test_a_postcode_is_a_category_even_once_a_spreadsheet_has_dropped_its_zeros(
     new = trained({"zip": ["02134", "60601"] * 200})
     encoding = TableEncoding.fit(new("zip\n02134\n60601\n"))
     assert encoding(new("zip\n2134\n60601\n")).tolist() == [[1, 0], [0, 1]]
+
+
+def test_rows_that_may_be_nobodys_are_named(tmp_path):
+    reading = task_from(ROWS[["id", "age", "city", "sex", "hired"]], tmp_path).reading
+    (tmp_path / "new.csv").write_text("id,age,city\n1,30,Rome\n,,\nTotal,30,\n")
+    assert table_rows(tmp_path / "new.csv", reading, FileOptions(), None, []).notes == [
+        "1 row(s) have no input at all, the first being row 3.",
+        "Row 4, the last, looks like a total.",
+    ]

@@ -5,6 +5,8 @@ from datetime import date
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairbench.data.reading import dates
 from fairbench.data.reading.cells import TEXT, Cells
@@ -56,17 +58,20 @@ class Read(NamedTuple):
     note: str
 
 
+def are_padded_codes(cells: pd.Series) -> bool:
+    """Digits of one width, some with a leading zero, as the postcode 02134."""
+    if not pc.any(pc.match_substring_regex(pa.array(cells)[:SAMPLE_ROWS], r"^0\d{4,}$")).as_py():
+        return False
+    widths = cells[cells != ""].str.len()
+    return widths.median() == widths.max()
+
+
 def kind_of(column: Column) -> Kind:
     cells = column.cells
     if isinstance(cells.dtype, pd.CategoricalDtype) or column.loses_digits:
         return "categories"
     if column.plain is not None:
-        is_code = cells.dtype == TEXT and cells[:SAMPLE_ROWS].str.fullmatch(r"0\d{4,}").any()  # As in 02134.
-        return (
-            "categories"
-            if is_code and cells[cells != ""].str.len().median() == cells.str.len().max()
-            else "numbers"
-        )
+        return "categories" if cells.dtype == TEXT and are_padded_codes(cells) else "numbers"
     texts = column.distinct[1]
     texts = texts[texts != ""].iloc[:: 1 + len(texts) // (5 * SAMPLE_ROWS)]
     is_number = parse_numbers(texts, ".").notna() | parse_numbers(texts, ",").notna()

@@ -147,7 +147,7 @@ def read_delimited(
 ) -> Cells:
     csv.field_size_limit(LONGEST_CELL)
     content = decoded(content, options).encode()
-    if b"\0" in content[:4096]:
+    if 100 * content[:4096].count(0) > len(content[:4096]):
         raise FairbenchError(f"{path} is not text. If it is UTF-16, give --encoding utf-16-le.")
     stream = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")
     first_lines = list(islice(stream, 4 * TOP_ROWS))

@@ -1,5 +1,6 @@
 """A table's column of image paths."""
 
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +12,9 @@ from fairbench.data.reading.values import SAMPLE_ROWS
 def holds_image_paths(cells: pd.Series) -> bool:
     if cells.dtype.kind in "iuf":
         return False
-    texts = [text for cell in cells[:SAMPLE_ROWS].dropna().tolist() if (text := str(cell).strip().lower())]
-    return sum(text.endswith(IMAGE_SUFFIXES) for text in texts) > len(texts) / 2
+    sample = cells[:SAMPLE_ROWS].astype(object).to_numpy(na_value="").tolist()
+    texts = list(islice(filter(None, map(str.strip, map(str, sample))), 50))
+    return sum(text.lower().endswith(IMAGE_SUFFIXES) for text in texts) > len(texts) / 2
 
 
 def image_paths(cells: pd.Series, folder: Path) -> pd.Series:

@@ -1,17 +1,22 @@
 """Reads rows to be encoded, as an encoder's training rows were read. None is dropped."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fairbench.data.layouts import images_in
-from fairbench.data.reading.cells import Cells, FileOptions, named
+from fairbench.data.reading.cells import Cells, FileOptions, fold, named
 from fairbench.data.reading.columns import Reading
 from fairbench.data.reading.files import read_cells
 from fairbench.data.reading.image_paths import holds_image_paths, image_paths
 from fairbench.data.reading.labels import resolve
 from fairbench.errors import FairbenchError
+
+TOTAL = re.compile(r"(grand )?totals?:?|sum|average|mean")
 
 
 @dataclass(frozen=True)
@@ -49,11 +54,24 @@ def new_rows(cells: Cells, inputs: pd.DataFrame, keep: list[str]) -> NewRows:
     return NewRows(inputs, pd.DataFrame(kept, inputs.index), lines + cells.notes)
 
 
+def odd_rows(cells: Cells, inputs: pd.DataFrame) -> Iterator[str]:
+    """Rows that may be nobody's. They are encoded too, or the codes would not line up with the file."""
+    empty = np.ones(len(inputs), bool)
+    for _, values in inputs.items():
+        empty &= (values.isna() if values.dtype.kind == "f" else values == "").to_numpy()
+    if empty.any():
+        first = inputs.index[empty.argmax()]
+        yield f"{empty.sum():,} row(s) have no input at all, the first being row {first}."
+    if TOTAL.fullmatch(fold(str(next(iter(cells.columns.values())).iloc[-1]))):
+        yield f"Row {inputs.index[-1]}, the last, looks like a total."
+
+
 def table_rows(
     path: Path, reading: Reading, options: FileOptions, decimal: str | None, keep: list[str]
 ) -> NewRows:
     cells = cells_like(path, reading, options)
-    return new_rows(cells, reading.read(cells, decimal), keep)
+    inputs = reading.read(cells, decimal)
+    return new_rows(replace(cells, notes=[*cells.notes, *odd_rows(cells, inputs)]), inputs, keep)
 
 
 def image_rows(path: Path, reading: Reading, options: FileOptions, keep: list[str]) -> NewRows:

@@ -23,7 +23,7 @@ def test_the_documented_tables_are_the_committed_records(name):
 
 
 def test_links_and_config_paths_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         text = page.read_text("utf-8")
         paths = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
         paths += [ROOT / path for path in re.findall(r"configs/[a-z/_-]+\.yaml", text)]

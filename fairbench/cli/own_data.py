@@ -15,7 +15,7 @@ from fairbench.data.reading.task_reader import read_task
 from fairbench.errors import FairbenchError
 from fairbench.experiments.compare import Comparison, account_of
 from fairbench.experiments.comparison_folder import SEARCH, ComparisonFolder
-from fairbench.experiments.destinations import require_destinations
+from fairbench.experiments.destinations import require_destinations, training_table
 from fairbench.experiments.jobs import Job
 from fairbench.report.comparison import AUDITED, REFERENCE
 from fairbench.report.layout import terminal
@@ -99,6 +99,8 @@ def transform(options: Namespace) -> int:
         write_table(pd.concat([kept, codes], axis=1), options.out)
         for note in rows.notes:
             print(note)
+        if (trained := training_table(options.run)) and trained.exists() and trained.samefile(options.path):
+            print("Most of these rows trained the encoder, so an audit of their codes would be too good.")
         if empty := int(codes.iloc[:, 0].isna().sum()):
             print(f"{empty:,} row(s) have empty codes, since their image is absent or unreadable.")
         print(f"Wrote {len(codes):,} rows of {codes.shape[1]} values to {options.out}")

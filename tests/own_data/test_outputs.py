@@ -73,6 +73,7 @@ def test_transform_replaces_only_what_it_wrote(fairbench):
     ]:
         assert cause in fairbench("transform", "out", "new.csv", *flags.split(), status=1)
     assert contents(Path()) == before
+    assert "these rows trained the encoder" in fairbench("transform", "out", "t.csv", "--out=z.csv")
     for name in ("z.tsv", "z.parquet") * 2:
         fairbench("transform", "out", "new.csv", f"--out={name}", "--keep=id")
 

@@ -144,7 +144,7 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """New rows. An array's columns are those of the training rows, in their order."""
         check_is_fitted(self)
         frame = as_frame(X)
-        if not hasattr(X, "columns") and not isinstance(X, dict):
+        if not hasattr(X, "columns") and isinstance(frame.columns, pd.RangeIndex):
             if frame.shape[1] != self.n_features_in_:
                 raise InputError(
                     f"X has {frame.shape[1]} features, but FairEncoder is expecting "

@@ -15,7 +15,7 @@ from fairbench.data.reading.task_reader import read_task
 from fairbench.errors import FairbenchError
 from fairbench.experiments.compare import Comparison, account_of
 from fairbench.experiments.comparison_folder import SEARCH, ComparisonFolder
-from fairbench.experiments.destinations import require_destinations, training_table
+from fairbench.experiments.destinations import require_destinations, require_nothing_added, training_table
 from fairbench.experiments.jobs import Job
 from fairbench.report.comparison import AUDITED, REFERENCE
 from fairbench.report.layout import terminal
@@ -94,6 +94,7 @@ def transform(options: Namespace) -> int:
     if options.out:
         layout = FileOptions(options.header, options.sheet, options.encoding)
         rows = encoder.read(Path(options.path), layout, options.decimal, options.keep)
+        require_nothing_added(options.out, rows.columns)
         codes = encoder.codes(rows)
         kept = rows.kept.rename(columns=lambda name: f"{name} (kept)" if name in codes else name)
         write_table(pd.concat([kept, codes], axis=1), options.out)

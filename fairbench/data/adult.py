@@ -70,9 +70,7 @@ class Adult(FairDataModule):
 
     @cached_property
     def encoding(self) -> TableEncoding:
-        return TableEncoding.fit(
-            self.inputs, self.train_rows, clips=False
-        )  # As the published results have it.
+        return TableEncoding.fit(self.inputs, self.train_rows)
 
     @property
     def description(self) -> dict[str, Any]:

@@ -8,24 +8,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from fairbench.data.reading.limits import count_outside, limits_of
 from fairbench.data.reading.values import category_key, most_categories
 
 OTHER = "(all others)"
-REACH = 4
-"""How far a number may lie outside the middle nine tenths of its column's distinct values, in their range."""
 UNLIMITED = 1e6
 """In deviations, the limit of an encoding that has none."""
-
-
-def limits_of(values: np.ndarray) -> tuple[float, float]:
-    """Distinct values count once, so neither a common code such as 999999 nor a common 0 moves the limits."""
-    distinct = np.unique(values)
-    if len(distinct) < 2:
-        return float(distinct.sum() - REACH), float(distinct.sum() + REACH)
-    outer = -(-(len(distinct) - 1) // 20)
-    low, high = distinct[outer], distinct[-1 - outer]
-    spread = max(high - low, np.diff(distinct).min())
-    return float(min(low, high) - REACH * spread), float(max(low, high) + REACH * spread)
 
 
 @dataclass(frozen=True)
@@ -43,17 +31,14 @@ class TableEncoding:
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
-    def fit(
-        cls, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None), clips: bool = True
-    ) -> "TableEncoding":
+    def fit(cls, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> "TableEncoding":
         """On these rows alone."""
         encoding, most = cls({}, {}), most_categories(frame)
         for name, whole in frame.items():
             column = whole.iloc[rows]
             if column.dtype.kind in "iuf":
-                if clips:
-                    encoding.limits[name] = limits_of(column.dropna().to_numpy(float))
-                    column = pd.Series(column.to_numpy(float).clip(*encoding.limits[name]), copy=False)
+                encoding.limits[name] = limits_of(column.to_numpy(float))
+                column = pd.Series(column.to_numpy(float).clip(*encoding.limits[name]), copy=False)
                 mean, deviation = np.nan_to_num([column.mean(), column.std(ddof=0)]).tolist()
                 encoding.moments[name] = mean, deviation or 1.0
                 if column.hasnans:
@@ -118,11 +103,8 @@ class TableEncoding:
 
     def clipped(self, frame: pd.DataFrame) -> dict[str, int]:
         """The count of numbers past the limits, for each column that has some."""
-        counts = {
-            name: np.count_nonzero((frame[name].to_numpy() < low) | (frame[name].to_numpy() > high))
-            for name, (low, high) in self.limits.items()
-        }
-        return {name: int(count) for name, count in counts.items() if count}
+        counts = {name: count_outside(frame[name].to_numpy(), limits) for name, limits in self.limits.items()}
+        return {name: count for name, count in counts.items() if count}
 
     def notes(self, frame: pd.DataFrame) -> list[str]:
         """What in these new rows is unlike the training rows."""

@@ -51,7 +51,7 @@ class ComparisonFolder:
 
     @property
     def pending(self) -> Path:
-        return self.out / ".pending"
+        return self.out / ".fairbench-pending"
 
     def check(self) -> None:
         require_own(self.out, self.table, TRIALS, ACCOUNT)
@@ -104,6 +104,8 @@ class ComparisonFolder:
                 archive = self.out / EARLIER / earlier.fingerprint
                 copy_tables(self.out, archive)
                 earlier.write(archive)
+                for path in filter(Path.exists, (self.out / name for name in REPORT)):
+                    shutil.copy(path, archive)
             for name in (*TABLES, *reversed(REPORT)):
                 (self.out / name).unlink(missing_ok=True)
         self.account.write(self.out)

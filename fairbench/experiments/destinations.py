@@ -2,7 +2,7 @@
 
 import csv
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from fairbench import records
@@ -16,20 +16,35 @@ PREPROCESSING = "preprocessing.json"
 """The extra file in an export."""
 
 
-def is_codes(path: Path) -> bool:
-    """Whether its last columns are z_0, z_1 and so on. In text, we quote every heading."""
+def kept_in(path: Path) -> list[str]:
+    """The columns before z_0, z_1 and so on. ValueError for any other layout, or unquoted headings."""
     if path.suffix.lower() == ".parquet":
         from pyarrow import parquet
 
         names = parquet.read_schema(path).names
     else:
         with path.open(encoding="utf-8", newline="") as file:
-            if file.read(1) != '"':
-                return False
+            quoted = file.read(1) == '"'
             file.seek(0)
-            names = next(csv.reader(file, delimiter=delimiter_of(path)))
-    codes = names[names.index("z_0") :]
-    return codes == [f"z_{index}" for index in range(len(codes))]
+            names = next(csv.reader(file, delimiter=delimiter_of(path))) if quoted else []
+    start = names.index("z_0")
+    if names[start:] != [f"z_{index}" for index in range(len(names) - start)]:
+        raise ValueError("other columns follow the codes")
+    return names[:start]
+
+
+def is_codes(path: Path) -> bool:
+    return kept_in(path) is not None
+
+
+def require_nothing_added(codes: Path, columns: Collection[str]) -> None:
+    """Old codes may have been given a further column since, which the data's `columns` could not restore."""
+    kept = kept_in(codes) if codes.exists() and codes.stat().st_size else []
+    for name in kept:
+        if name not in columns and name.removeprefix("'").removesuffix(" (kept)") not in columns:
+            raise FairbenchError(
+                f"{codes} has the column '{name}', which would be lost. Choose another name, or delete it."
+            )
 
 
 def is_export(path: Path) -> bool:

@@ -98,7 +98,7 @@ NUMBERED = ROWS.set_axis(range(7), axis=1)
         (pl.from_pandas(ROWS), pl.from_pandas(Y), pl.from_pandas(S)),
         (NUMBERED, NUMBERED[6], NUMBERED[5]),
         (ROWS, Y, {"sex": S.str[0]}),
-        (ROWS.to_numpy(), Y.to_numpy(), S.tolist()),
+        (ROWS.to_numpy(), Y.to_numpy(), (S == "Male").tolist()),
         (ROWS.assign(id=range(1200)), Y, S),
     ],
     ids=["polars", "integer names", "dict", "arrays", "identifier"],
@@ -116,6 +116,16 @@ def test_a_column_of_arrays_is_an_embedding_and_tensors_are_tables():
         torch.tensor(numbers).bfloat16().requires_grad_(),
     ):
         np.testing.assert_allclose(brief(table).transform(table), expected, atol=1e-6)
+
+
+def test_records_are_matched_by_name_and_a_longer_embedding_is_refused():
+    encoder = brief(X)
+    np.testing.assert_array_equal(
+        encoder.transform(X.iloc[:9, ::-1].to_dict("records")), encoder.transform(X[:9])
+    )
+    short, long = (pd.DataFrame({"v": list(torch.randn(1200, size, requires_grad=True))}) for size in (2, 3))
+    with pytest.raises(ValueError, match="longer than those of training"):
+        brief(short).transform(long)
 
 
 def test_declared_categories_stay_categories():

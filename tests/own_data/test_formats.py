@@ -102,3 +102,6 @@ def test_an_audit_reads_embeddings_less_the_null_rows(tmp_path):
     )
     with pytest.raises(FairbenchError, match="as many numbers in every row"):
         read(tmp_path / "a.parquet")
+    assert list(read(tmp_path / "a.parquet", drop=["vector"]).inputs) == ["age"]
+    parquet.write_table(table, tmp_path / "a.parquet")
+    assert list(read(tmp_path / "a.parquet", drop=["vector"]).inputs) == ["age"]

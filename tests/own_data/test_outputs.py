@@ -62,11 +62,13 @@ def test_transform_replaces_only_what_it_wrote(fairbench):
     people(5).to_csv("new.csv", index=False)
     people(5).assign(z_0=1).to_csv("other.csv", index=False)
     people(5).to_parquet("other.parquet")
+    pd.DataFrame({"my notes": ["a"], "z_0": [0.5]}).to_parquet("noted.parquet")
     before = contents(Path())
     for flags, cause in [
         ("--out=t.csv", "is the data"),
         ("--out=other.csv", "did not write it"),
         ("--out=other.parquet", "did not write it"),
+        ("--out=noted.parquet", "'my notes', which would be lost"),
         ("--out=out/results.csv", "did not write it"),
         (f"--out=z.csv --export={next(Path('out').rglob('last.ckpt'))}", "did not write it"),
         ("--out=z.csv --export=./z.csv", "a file of its own"),

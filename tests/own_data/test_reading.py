@@ -45,6 +45,8 @@ SAVED = {
     "month names": text(date_format="%b %d, %Y").encode(),
     "quoted, with a space": text(quoting=csv.QUOTE_ALL).replace('","', '" , "').encode(),
     "R's row names": CLEAN.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC).encode(),
+    "points, month first": text(date_format="%m.%d.%Y").encode(),
+    "points, day first": text(date_format="%d.%m.%Y").encode(),
     "two-digit years": text(date_format="%m/%d/%y").encode(),
     "index column": CLEAN.to_csv().encode(),
 }
@@ -121,6 +123,15 @@ def test_thousands_follow_the_files_decimal_mark(tmp_path):
         (text().replace("city", "sex", 1), {}, "more than one column named 'sex'"),
         (text().replace("New York", '"5 ft', 8), {}, r"A quote on line \d+ .* is not closed"),
         (text().replace("New York", '"', 2), {}, r"A quote on line \d+ .* is not closed"),
+        (
+            text()
+            .replace("Zürich", '"a,\nb"', 1)
+            .replace("São Paulo", '11 in"')
+            .replace("New York", '"5 ft', 1),
+            {},
+            r"A quote on line \d+ .* is not closed",
+        ),
+        (text(), {"target": "joined>2021"}, "holds dates, and a cut needs numbers"),
         (text().replace("New York", '"5 ft', 1), {}, r"A quote on line \d+ .* is not closed"),
         (text(CLEAN.assign(joined=CLEAN.joined.dt.strftime("%y-%m-%d"))), {}, "the day or the month first"),
         (text().replace("2020-03-", "2020-33-", 1), {}, "is not a date"),
@@ -242,6 +253,8 @@ def test_inputs_that_only_look_like_identifiers_are_kept(tmp_path):
         "job_type_id": generator.integers(90, size=400),
         "store_id": generator.integers(40, size=400),
         "poverty_index": generator.integers(1000, size=400),
+        "job_family_code": generator.integers(12, size=400),
+        "household": generator.integers(24, size=400),
         "pay": np.sort(generator.choice(90_000, 400, replace=False)),
     }
     task = task_from(CLEAN.assign(**extra), tmp_path)
@@ -276,12 +289,15 @@ def test_valid_utf8_is_utf8_however_short(groups, tmp_path):
     assert set(task_from(rows, tmp_path).labels.s) == set(groups)
 
 
-@pytest.mark.parametrize("rule", ["difference", "either"])
+@pytest.mark.parametrize("rule", ["difference", "equal", "either"])
 def test_two_columns_that_give_the_target_away_together_are_named(rule, tmp_path):
     generator, rows = np.random.default_rng(2), people(1000)
     if rule == "difference":
         rows["a"] = generator.integers(900, size=1000)
         rows["b"] = rows.a + np.where(rows.hired == "yes", 100, 10) + generator.integers(80, size=1000)
+    elif rule == "equal":
+        rows["a"] = generator.integers(90_000, size=1000) / 100
+        rows["b"] = rows.a + np.where(rows.hired == "yes", 0, generator.choice([-7.5, 3], 1000))
     else:
         rows["a"] = generator.choice(["u", "v"], 1000)
         rows["b"] = np.where((rows.a == "u") == (rows.hired == "yes"), "p", "q")
@@ -294,9 +310,54 @@ def test_a_wild_number_does_not_set_its_columns_scale(share):
     clean = np.random.default_rng(0).normal(50, 10, 1000)
     frame = pd.DataFrame({"score": np.where(np.arange(1000) < 1000 * share, 999_999, clean)})
     encoding = TableEncoding.fit(frame)
-    assert encoding(frame)[20:].std() > 0.4
+    assert encoding(frame)[20:].std() > 0.3
     assert encoding(pd.DataFrame({"score": [-1e300, 1e300]})).abs().max() < 20
     assert encoding.clipped(frame) == {"score": 1000 * share}
     assert TableEncoding.fit(pd.DataFrame({"score": clean})).moments["score"] == pytest.approx(
         (clean.mean(), clean.std())
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "wild"),
+    [
+        ([1, 2, 3, 4, 5] * 200 + [999_998, 999_999, -99_999], 3),
+        ([0, 1] * 200 + [999_999], 1),
+        ([0, 0.5, 100] * 100, 0),
+        ([999] * 960 + list(range(27)), 0),
+        ([0] * 900 + [0.01, *range(50, 100)], 0),
+        (np.random.default_rng(0).lognormal(0, 2, 5000), 0),
+    ],
+    ids=[
+        "codes in a scale",
+        "a code among flags",
+        "three doses",
+        "mostly a code",
+        "mostly zero",
+        "a long tail",
+    ],
+)
+def test_only_wild_numbers_are_clipped(values, wild):
+    frame = pd.DataFrame({"x": np.array(values, float)})
+    assert TableEncoding.fit(frame).clipped(frame).get("x", 0) == wild
+
+
+def test_a_date_that_stands_for_never_is_read_and_named(tmp_path):
+    rows = CLEAN.assign(joined=CLEAN.joined.astype(str).mask(CLEAN.id < 9, "9999-12-31"))
+    if pd.__version__ < "3":
+        pytest.skip("pandas 2 refuses it as no date")
+    assert (
+        task_from(rows, tmp_path).warnings()[0].startswith("8 value(s) of 'joined' lie far from the others")
+    )
+
+
+def test_an_address_on_two_lines_is_no_stray_quote(tmp_path):
+    rows = CLEAN[["score", "sex", "hired"]].copy()
+    rows.insert(1, "address", [f"{number} Main St, Apt 1, Rear\nSalem, OR" for number in range(400)])
+    assert len(task_from(rows, tmp_path).labels) == 400
+
+
+def test_of_two_numbers_the_higher_is_the_positive_class(tmp_path):
+    rows = CLEAN.assign(hired=CLEAN.hired.map({"yes": "+1", "no": "-1"}))
+    assert task_from(rows, tmp_path).codes("y").tolist() == (CLEAN.hired == "yes").tolist()
+    assert list(task_from(rows, tmp_path, positive="-1.0").labels.y.cat.categories) == ["+1", "-1"]

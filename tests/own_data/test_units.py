@@ -41,6 +41,14 @@ MARKS = {
         with_noise(rows)[["cost", "sex", "hired"]].assign(who="p" + rows.id.astype(str)),
         {},
     ),
+    "an id kept as an input": lambda rows: (
+        with_noise(rows)[["id", "cost", "sex", "hired"]],
+        {"categorical": ["id"]},
+    ),
+    "two inputs together": lambda rows: (
+        with_noise(rows)[["cost", "sex", "hired"]].assign(a=rows.id // 2, b=rows.id * 7 % 151),
+        {},
+    ),
     "copies": lambda rows: (rows.drop(columns="id"), {}),
     "a personal input": lambda rows: (with_noise(rows)[["pay", "cost", "sex", "hired"]], {}),
     "a named unit": lambda rows: (
@@ -90,6 +98,23 @@ def test_a_number_that_decides_a_label_is_no_unit_and_none_turns_units_off(tmp_p
     rows = people(2000)
     assert task_from(rows.assign(sex=rows.height > 170, hired=rows.age > 40), tmp_path).units is None
     assert task_from(visits(100, 3), tmp_path, unit="none").units is None
+
+
+def test_a_few_subjects_are_units_and_many_jobs_are_not(tmp_path):
+    rows, generator = people(3000).drop(columns="id"), np.random.default_rng(1)
+    subject, job = generator.integers(12, size=3000), generator.integers(150, size=3000)
+    task = task_from(rows.assign(subject=subject, hired=subject > 5), tmp_path)
+    assert (task.units.max() + 1, task.columns["subject"].note) == (12, "an identifier")
+    assert task_from(rows.assign(job=[f"job {n}" for n in job], sex=job % 2), tmp_path).units is None
+
+
+def test_an_oversampled_class_is_found_among_whole_numbers(tmp_path):
+    generator = np.random.default_rng(1)
+    table = pd.DataFrame(generator.integers([50, 40, 4, 2], size=(1000, 4)), columns=["a", "b", "c", "sex"])
+    table["hired"] = generator.random(1000) < 0.08
+    rows = pd.concat([table, table[table.hired].sample(800, replace=True, random_state=0)])
+    units = pd.Series(task_from(rows, tmp_path).units).groupby(rows.index).nunique()
+    assert (units == 1).mean() > 0.995
 
 
 def test_a_coin_toss_scores_a_half_with_an_interval_of_its_units(fairbench, in_process, tmp_path):

@@ -40,14 +40,18 @@ class Cells:
     skipped: dict[str, int] = field(default_factory=dict)
     """Lines that are not rows, by reason."""
     notes: list[str] = field(default_factory=list)
-    embedded: frozenset[str] = frozenset()
-    """The columns that a column of embeddings became."""
+    embedded: dict[str, str] = field(default_factory=dict)
+    """Each column that is one dimension of an embedding, and the column of lists that it came from."""
+    ragged: frozenset[str] = frozenset()
+    """Columns of lists that are no embedding."""
 
     @cached_property
     def by_heading(self) -> dict[str, list[str]]:
         names = defaultdict(list)
         for name, heading in self.headings.items():
             names[fold(heading)].append(name)
+        for name, lists in self.embedded.items():
+            names[fold(lists)].append(name)
         return names
 
     def find(self, name: str) -> list[str]:
@@ -55,6 +59,13 @@ class Cells:
         near = self.by_heading.get(fold(name), [])
         exact = [column for column in near if self.headings[column] == tidy(name)]
         return exact or near or ([tidy(name)] if tidy(name) in self.columns else [])
+
+    def require_usable(self, name: str) -> None:
+        if name in self.ragged:
+            raise FairbenchError(
+                f"'{name}' holds lists, but an embedding needs as many numbers in every row. "
+                "Correct it, or drop it."
+            )
 
 
 def tidy(text: str) -> str:

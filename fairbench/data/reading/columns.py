@@ -172,6 +172,10 @@ class Reading:
     def locate(self, cells: Cells) -> dict[str, pd.Series]:
         """The cells of each input, among those of new rows."""
         places = {name: cells.find(name) for name in self.formats}
+        read, trained = {cells.embedded.get(name) for name in self.formats}, set(self.columns)
+        for name, lists in cells.embedded.items():
+            if lists in read and name not in trained:
+                raise FairbenchError(f"The embeddings in '{lists}' are longer than those of training.")
         if absent := [name for name, columns in places.items() if not columns]:
             raise FairbenchError(
                 f"{cells.source} lacks {len(absent)} of the encoder's input columns: "

@@ -16,7 +16,7 @@ NAMED = rf"\d\d?[- ]{MONTH}[- ]|{MONTH} \d\d?,? "
 DATE = rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]|{NAMED})\d{{1,4}}(?:[ T].*)?"
 SHORT_YEAR = rf"^(\d\d?[-/.]\d\d?[-/.]|{NAMED})(\d\d)((?:[ T].*)?)$"
 BIRTH = re.compile(r"(?i)birth|born|(^|[^a-z])dob($|[^a-z])")
-EPOCH = pd.Timestamp(0, tz="UTC")
+TO_COME = re.compile(r"(?i)expir|matur|renew|until|deadline|(^|[^a-z])(due|end)s?($|[^a-z])")
 
 
 class Dates(NamedTuple):
@@ -42,12 +42,14 @@ def as_text(days: float) -> str:
 def order_of(column: Column, trained: bool | None) -> bool | None:
     """Whether 03/04/2021 has the day first."""
     texts = column.distinct[1]
-    first, second, third = texts.str.extract(r"^(\d\d?)[-/](\d\d?)[-/](\d+)").astype(float).T.to_numpy()
+    first, second, third = texts.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)").astype(float).T.to_numpy()
     days, months = (first > 12).sum(), (second > 12).sum()
     shown = None if bool(days) == bool(months) else bool(days)
     unclear = (first <= 12) & (second <= 12) & (first != second)
     if trained is not None and (shown == trained or not days + months):
         return trained
+    if not days + months and texts.str.match(r"\d\d?\.").any():
+        shown = True  # Those who write dates with points put the day first.
     short = third <= 31
     if (
         trained is None
@@ -66,8 +68,10 @@ def order_of(column: Column, trained: bool | None) -> bool | None:
 
 
 def last_year_of(years: np.ndarray, name: str) -> int:
-    """Two-digit years are in the past, unless they run on through this year, as expiry dates do."""
+    """Two-digit years are in the past, unless the name says not, or they run on through this year."""
     now = date.today().year
+    if TO_COME.search(name) and not BIRTH.search(name):
+        return now + 49
     ahead = np.unique((years - now) % 100)
     gaps = np.diff(ahead)
     if len(ahead) < 2 or gaps.max() < 10 or ahead[0] > 3 or ahead[-1] < 97:
@@ -86,20 +90,25 @@ def read_dates(column: Column, day_first: bool | None = None, last_year: int | N
     full = texts.copy()
     full[short.index] = short[0] + (last - (last - years) % 100).astype(str) + short[2]
 
-    year_first, dotted = full.str.match(r"\d{4}"), full.str.match(r"\d\d?\.")
+    year_first = full.str.match(r"\d{4}")
     dated = full.str.fullmatch(DATE)
     dates = pd.to_datetime(full.where(year_first & dated), format="ISO8601", errors="coerce", utc=True)
-    for rows, dayfirst in ((year_first, False), (dotted, True), (dated, bool(day_first))):
+    for rows, dayfirst in ((year_first, False), (dated, bool(day_first))):
         rest = full.where(rows & dated & dates.isna())
         dates = dates.fillna(
             pd.to_datetime(rest, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
         )
     if (unread := dates.isna() & (texts != "")).any():
-        raise FairbenchError(f"{column.first(unread)} is not a date. Correct it, or empty the cell.")
-    days = ((dates - EPOCH) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+        raise FairbenchError(
+            f"{column.first(unread)} is not a date. Write it as YYYY-MM-DD, or empty the cell."
+        )
+    times = dates.dt.tz_localize(None).to_numpy("datetime64[us]")  # Nanoseconds do not reach 9999-12-31.
+    days = (times - np.datetime64(0, "us")) / np.timedelta64(1, "D")
     if last_year is None and dates.notna().any():
         # New rows may lie on either side of these.
-        earliest, latest = dates.min().year, dates.max().year
+        earliest, latest = (
+            dates.dt.year.clip(1900, date.today().year + 50).agg(["min", "max"]).astype(int).tolist()
+        )
         last = max(latest, (earliest + latest) // 2 + 49)
         last = max(latest, min(last, date.today().year)) if BIRTH.search(column.name) else last
     return Dates(pd.Series(days[codes], column.cells.index), day_first, last)

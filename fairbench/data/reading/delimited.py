@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -22,10 +23,12 @@ CHUNK_CELLS = 200_000
 LONGEST_CELL = 2**31 - 1
 
 
-def decoded(content: bytes, options: FileOptions) -> str:
+def decoded(content: bytes, options: FileOptions) -> tuple[str, str | None]:
+    """The text, and its encoding."""
     if options.encoding:
-        return content.decode(options.encoding)
-    return UnicodeDammit(content, user_encodings=["utf-8", options.legacy_encoding]).unicode_markup or ""
+        return content.decode(options.encoding), options.encoding
+    text = UnicodeDammit(content, user_encodings=["utf-8", options.legacy_encoding])
+    return text.unicode_markup or "", text.original_encoding
 
 
 def records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], list[str]]]:
@@ -66,6 +69,12 @@ def has_row_names(heading: str, rows: list[list[str]], width: int, delimiter: st
     )
 
 
+def kind_of(cell: str) -> str:
+    """All numbers and dates are of one kind, and each other text is its own."""
+    text = cell.strip().strip('"')
+    return "0" if re.fullmatch(r"[-+$€£]?\d[\d.,:/%-]*", text) else text
+
+
 @dataclass
 class Body:
     """Fits the rows under a header to its width, and refuses those that cannot be told what they mean."""
@@ -79,8 +88,8 @@ class Body:
     """The line on which each row starts."""
     blank: int = 0
     short: list[int] = field(default_factory=list)
-    wrapped: dict[int, bool] = field(default_factory=dict)
-    """The rows that span several lines, and whether each of those lines looks like a row itself."""
+    wrapped: dict[int, list[str]] = field(default_factory=dict)
+    """The lines of each row that spans several, if they have delimiters enough to be rows themselves."""
 
     def rows(self, source: Iterable[tuple[list[str], list[str]]]) -> Iterator[list[str]]:
         for row, lines in source:
@@ -116,8 +125,22 @@ class Body:
             next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
         except csv.Error as error:
             raise self.stray_quote(number) from error
-        counts = [line.count(self.delimiter) for line in lines if line.strip()]
-        self.wrapped[number] = self.width > 1 and set(counts) == {self.width - 1}
+        if sum(line.count(self.delimiter) >= self.width - 2 for line in lines) >= max(2, len(lines) / 2):
+            self.wrapped[number] = lines
+
+    def check_wrapped(self, sample: list[list[str]]) -> None:
+        """Two stray quotes can make a well-formed cell, whose lines then look like the `sample` of rows."""
+        kinds = {place: set(map(kind_of, cells)) for place, cells in enumerate(zip(*sample, strict=True))}
+        kinds = {place: own for place, own in kinds.items() if len(own) <= max(2, len(sample) / 4)}
+
+        def is_row(line: str) -> bool:
+            cells = line.split(self.delimiter)
+            fits = sum(place < len(cells) and kind_of(cells[place]) in own for place, own in kinds.items())
+            return len(cells) >= self.width - 1 and fits >= max(1, 0.7 * len(kinds))
+
+        for number, (first, *others) in self.wrapped.items():
+            if is_row(first) and sum(map(is_row, others)) >= len(others) / 2:
+                raise self.stray_quote(number)
 
     def stray_quote(self, number: int) -> FairbenchError:
         return FairbenchError(
@@ -127,14 +150,16 @@ class Body:
 
     def columns(self, source: Iterable[tuple[list[str], list[str]]]) -> list[pd.Series]:
         rows, chunks = self.rows(source), []
+        sample: list[list[str]] = []
         while chunk := list(islice(rows, 1 + CHUNK_CELLS // self.width)):
             require_size(self.path, len(self.numbers) - len(chunk), self.width)
+            sample = sample or chunk[:500]
             cells = pa.array(list(chain.from_iterable(chunk)), pa.large_string())
             by_column = np.arange(len(cells)).reshape(-1, self.width).T
             # Copies, so that each column's text can be freed once it is read.
             chunks.append([cells.take(places) for places in by_column])
-        if self.wrapped and all(self.wrapped.values()):
-            raise self.stray_quote(min(self.wrapped))
+        if self.wrapped:
+            self.check_wrapped(sample)
         index = pd.Index(np.array(self.numbers))
         joined = (
             pa.chunked_array([chunk[i] for chunk in chunks], pa.large_string()) for i in range(self.width)
@@ -146,7 +171,9 @@ def read_delimited(
     path: Path, content: bytes, wanted: Collection[str], options: FileOptions, most_rows: int | None
 ) -> Cells:
     csv.field_size_limit(LONGEST_CELL)
-    content = decoded(content, options).encode()
+    text, encoding = decoded(content, options)
+    content = text.encode()
+    del text
     if 100 * content[:4096].count(0) > len(content[:4096]):
         raise FairbenchError(f"{path} is not text. If it is UTF-16, give --encoding utf-16-le.")
     stream = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")
@@ -169,5 +196,9 @@ def read_delimited(
         "The last cells count as empty."
         for number in body.short[:1]
     ]
+    if not options.encoding and not str(encoding).startswith("utf"):
+        notes.append(
+            f"The text is not UTF-8, and was read as {encoding}. If it looks garbled, give --encoding."
+        )
     cells = named(path, header if options.header else None, columns)
     return replace(cells, delimiter=delimiter, skipped={"blank": body.blank}, notes=notes)

@@ -11,6 +11,7 @@ import pandas as pd
 NEARLY_ALL = 0.95
 """The balanced accuracy, on held-out rows, that counts as giving a label away."""
 MOST_ROWS, MOST_MODEL_ROWS = 20_000, 3000
+MOST_PAIRS = 100
 KNOWN_SHARE = 0.7
 
 
@@ -32,12 +33,27 @@ def binned(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), 0, 1 + ranks // max(20, len(values) // 200))
 
 
+def by_difference(x: np.ndarray, labels: np.ndarray, known: np.ndarray) -> list[int]:
+    """Two columns that move together, such as two dates, and whose difference gives the labels away."""
+    standard = standardised(x).astype(np.float32)
+    likeness = np.triu(standard.T @ standard / len(x), 1)
+    alike = np.argwhere(likeness > 0.7)
+    for first, second in alike[np.argsort(-likeness[tuple(alike.T)])[:MOST_PAIRS]]:
+        if alone(binned((x[:, first] - x[:, second]).round(9)), labels, known):
+            return [first, second]
+    return []
+
+
+def standardised(x: np.ndarray) -> np.ndarray:
+    return np.nan_to_num((x - np.nanmean(x, 0)) / np.nanstd(x, 0))
+
+
 def together(x: np.ndarray, labels: np.ndarray, known: np.ndarray) -> list[int]:
     """Two or three columns that give the labels away, of those on which a line or a forest leans most."""
     from sklearn.ensemble import ExtraTreesClassifier
     from sklearn.linear_model import LogisticRegression
 
-    x = np.nan_to_num((x - np.nanmean(x, 0)) / np.nanstd(x, 0))
+    x = standardised(x)
     models: list[Any] = [
         LogisticRegression(C=100, class_weight="balanced"),
         ExtraTreesClassifier(20, max_features=min(x.shape[1], 12), class_weight="balanced", random_state=0),
@@ -77,14 +93,17 @@ def giveaways(inputs: pd.DataFrame, y: np.ndarray, s: np.ndarray, units: np.ndar
         bins = binned(values)
         if alone(bins, y, known):
             del columns[name]
-            yield f"'{name}' alone gives the target away. If it is known only afterwards, --drop it."
+            yield (
+                f"'{name}' alone gives the target away. If it is known only afterwards, --drop it; "
+                "if it names a person, give it as --unit."
+            )
         if alone(bins, s, known):
             yield f"'{name}' alone gives the group away."
     if len(columns) > 1:
         few = slice(MOST_MODEL_ROWS)
         x = np.stack([values[few] for values in columns.values()], 1, dtype=float)
         with warnings.catch_warnings(action="ignore"):
-            places = together(x, y[few], known[few])
+            places = by_difference(x, y[few], known[few]) or together(x, y[few], known[few])
         if places:
             *others, last = (f"'{list(columns)[place]}'" for place in places)
             yield (

@@ -9,16 +9,20 @@ MANY_VALUES = 20
 FEWEST_PEOPLE = 8
 ALL_DISTINCT = 0.9
 MOST_ROWS_A_VALUE = 5
-"""With more, a column such as `ward_id` sorts rows into kinds."""
+"""With more, a column such as `ward_id` may sort rows into kinds."""
 
 SOMEONE = (
     "person|patient|subject|subj|participant|respondent|individual|user|customer|cust|client|member|employee|"
-    "student|pupil|applicant|candidate|borrower|defendant|speaker|author|player|household|family"
+    "student|pupil|applicant|candidate|borrower|defendant|speaker|author|player|household"
 )
-NUMBER = "id|uid|uuid|guid|key|nbr|nr|no|num|number|code|ref|name"
-PERSON_ID = re.compile(rf"(^| )({SOMEONE}|account|case) ?({NUMBER})$|^id ({SOMEONE})$|^(pid|uid|mrn|ssn)$")
-PERSON = re.compile(rf"^({SOMEONE}|id|uuid|guid|e ?mail( address)?|index|unnamed \d+|column 1)$")
-ANY_ID = re.compile(r"(^| )(id|uuid|guid|key)$|^id |^(full )?name$")
+SURE = re.compile(
+    rf"(^| )({SOMEONE}|account|case) ?(id|uid|uuid|guid|key|nbr)$|^id ({SOMEONE})$"
+    r"|^(id|uuid|guid|pid|uid|mrn|ssn)$|^(patient|subject|participant|respondent) ?(no|nr|num|number)$"
+)
+LIKELY = re.compile(
+    rf"^({SOMEONE}|family|account|case)( ?(no|nr|num|number|code|ref|name))?$|(^| )(id|uuid|guid|key)$|^id "
+    r"|^((full )?name|e ?mail( address)?|index|unnamed \d+|column 1)$"
+)
 KIND_OF = re.compile(r"(^| )(type|category|class|status|source|level)( |$)")
 
 
@@ -27,8 +31,8 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-def is_named_id(name: str) -> bool:
-    return bool(ANY_ID.search(words(name))) and not KIND_OF.search(words(name))
+def is_named_like_one(name: str) -> bool:
+    return bool(LIKELY.search(words(name))) and not KIND_OF.search(words(name))
 
 
 def is_identifier(name: str, present: pd.Series, distinct: int) -> bool:
@@ -36,11 +40,11 @@ def is_identifier(name: str, present: pd.Series, distinct: int) -> bool:
     numeric = present.dtype.kind == "f"
     if distinct < FEWEST_PEOPLE or (numeric and (present.to_numpy() % 1).any()):
         return False
-    if PERSON_ID.search(words(name)):
+    if SURE.search(words(name)):
         return True
     if distinct <= MANY_VALUES:
         return False
-    if PERSON.search(words(name)) or (is_named_id(name) and MOST_ROWS_A_VALUE * distinct >= len(present)):
+    if is_named_like_one(name) and MOST_ROWS_A_VALUE * distinct >= len(present):
         return True
     if numeric:  # Row numbers: none repeats, and they leave few gaps.
         return distinct == len(present) and np.ptp(present.to_numpy()) < 2 * distinct

@@ -1,5 +1,6 @@
 """Reads what a Python caller passes as `X`, `y` and `sensitive_features`, as a file would be read."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.reading.cells import Cells, tidy
-from fairbench.data.reading.columns import Inputs, Reading
-from fairbench.data.reading.frames import as_cells, frame_cells
+from fairbench.data.reading.columns import IDENTIFIER, Inputs, Reading
+from fairbench.data.reading.frames import as_cells, frame_cells, plain_array
 from fairbench.data.reading.labels import Label, intersection, require_few
 from fairbench.data.reading.numbers import Notation
 from fairbench.data.reading.units import find_units, loosely_read
-from fairbench.data.reading.values import Column, canonical
+from fairbench.data.reading.values import Column
 from fairbench.errors import FairbenchError
 
 NOTHING = ("nan", "<na>", "nat")
@@ -21,10 +22,8 @@ NOTHING = ("nan", "<na>", "nat")
 
 def as_frame(table: Any) -> pd.DataFrame:
     """From pandas, Polars, Arrow, a dict of columns, a tensor, or a dense or sparse array."""
-    if hasattr(table, "detach"):
-        table = table.detach().cpu()
-        table = (table.double() if table.is_floating_point() else table).numpy()
-    elif hasattr(table, "to_pandas"):
+    table = plain_array(table)
+    if hasattr(table, "to_pandas"):
         table = table.to_pandas()
     elif hasattr(table, "toarray"):
         table = table.toarray()
@@ -78,20 +77,20 @@ class GivenLabels:
         return labels.cat.codes.to_numpy(np.int64)
 
     def holds(self, cells: Cells) -> set[str]:
-        """The columns of `X` that are these labels, by name or by their values."""
+        """The columns of `X` that are these labels: by name, or since they divide the rows alike."""
         found: set[str] = set()
         for name, values in self.frame.items():
             found.update(cells.find(name) if isinstance(name, str) and tidy(name) else ())
-            wanted = spelt(values)
-            first = wanted[:20]  # These rule out nearly all.
-            found.update(
-                key for key, own in cells.columns.items() if spelt(own[:20]) == first and spelt(own) == wanted
-            )
+            wanted = values.factorize()[0]
+            alike = list(cells.columns)
+            for rows in (slice(20), slice(None)):  # The first few rule out nearly all.
+                alike = [
+                    key
+                    for key in alike
+                    if np.array_equal(cells.columns[key].iloc[rows].factorize()[0], wanted[rows])
+                ]
+            found.update(alike)
         return found
-
-
-def spelt(values: pd.Series) -> list[str]:
-    return [canonical(str(value)) for value in values.tolist()]
 
 
 def read_inputs(frame: pd.DataFrame, labels: list[GivenLabels]) -> tuple[Reading, pd.DataFrame]:
@@ -100,10 +99,13 @@ def read_inputs(frame: pd.DataFrame, labels: list[GivenLabels]) -> tuple[Reading
     inputs = Inputs(Notation(cells))
     for name, own in cells.columns.items():
         if name not in hidden:
+            cells.require_usable(name)
             inputs.add(inputs.column(own))
     if not inputs.values:
         raise FairbenchError("X has no column left to learn from: all are labels, identifiers or constant.")
-    return Reading(inputs.settled(), list(map(str, frame))), pd.DataFrame(inputs.values, copy=False)
+    if identifiers := [name for name, read in inputs.account.items() if read.note == IDENTIFIER]:
+        warnings.warn(f"Left out as identifiers: {', '.join(map(repr, identifiers))}.", stacklevel=4)
+    return Reading(inputs.settled(), list(cells.columns)), pd.DataFrame(inputs.values, copy=False)
 
 
 def units_of(cells: Cells, inputs: pd.DataFrame, y: np.ndarray, s: np.ndarray) -> np.ndarray | None:

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.reading.cells import TEXT, Cells, tidy
+from fairbench.data.reading.dates import are_dates
 from fairbench.data.reading.identifiers import MANY_VALUES
 from fairbench.data.reading.numbers import Notation, parse_numbers
-from fairbench.data.reading.values import Column, canonical, category_key
+from fairbench.data.reading.values import PLAIN_NUMBER, Column, canonical, category_key
 from fairbench.errors import FairbenchError, require_known
 
 MAX_LABELS = 100
@@ -47,6 +48,8 @@ class Label:
 
     def values(self, column: Column, notation: Notation, is_categorical: bool) -> pd.Series:
         """As categories, with NaN for a missing one."""
+        if self.comparison and column.plain is None and are_dates(column):
+            raise FairbenchError(f"'{self.column}' holds dates, and a cut needs numbers, such as years.")
         if self.comparison:
             return self.cut(
                 notation.strict_numbers(
@@ -119,15 +122,21 @@ def intersection(parts: dict[Label, pd.Series]) -> pd.Series:
 
 
 def with_positive_last(y: pd.Series, positive: str | None) -> pd.Series:
-    """Of two classes the second is the positive one: by default the last in the alphabet, or a plus."""
-    classes = {category_key(name): name for name in y.cat.categories}
-    if positive is None:
-        if len(classes) != 2 or "+" not in classes:
-            return y
-        positive = "+"
+    """The second of two classes is positive: by default the higher number, a plus, or the last name."""
+    classes = list(y.cat.categories)
     if len(classes) != 2:
-        raise FairbenchError(f"--positive needs a target of two classes, and this one has {len(classes)}.")
-    last = classes.get(category_key(canonical(tidy(positive)))) or require_known(
-        positive, classes.values(), "class"
-    )
-    return y.cat.reorder_categories(sorted(classes.values(), key=last.__eq__))
+        if positive is not None:
+            raise FairbenchError(
+                f"--positive needs a target of two classes, and this one has {len(classes)}."
+            )
+        return y
+
+    def key(label: str) -> float | str:
+        return float(label) if PLAIN_NUMBER.fullmatch(label) else category_key(label)
+
+    keys = {key(label): label for label in classes}
+    if positive is not None:
+        last = keys.get(key(canonical(tidy(positive)))) or require_known(positive, classes, "class")
+    else:
+        last = keys[max(keys)] if all(isinstance(own, float) for own in keys) else keys.get("+", classes[1])
+    return y.cat.reorder_categories(sorted(classes, key=last.__eq__))

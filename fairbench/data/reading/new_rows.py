@@ -24,6 +24,8 @@ class NewRows:
     inputs: pd.DataFrame
     kept: pd.DataFrame
     """Columns that go to the output as they are."""
+    columns: list[str]
+    """All that could."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -51,7 +53,7 @@ def cells_like(path: Path, reading: Reading, options: FileOptions) -> Cells:
 def new_rows(cells: Cells, inputs: pd.DataFrame, keep: list[str]) -> NewRows:
     kept = {label.column: cells.columns[label.column] for label in resolve(keep, cells, copies=True)}
     lines = [f"Passed over {count:,} line(s): {reason}." for reason, count in cells.skipped.items() if count]
-    return NewRows(inputs, pd.DataFrame(kept, inputs.index), lines + cells.notes)
+    return NewRows(inputs, pd.DataFrame(kept, inputs.index), list(cells.columns), lines + cells.notes)
 
 
 def odd_rows(cells: Cells, inputs: pd.DataFrame) -> Iterator[str]:
@@ -78,7 +80,7 @@ def image_rows(path: Path, reading: Reading, options: FileOptions, keep: list[st
     """A table with a column of paths, or a folder, whose images come in order of name."""
     if path.is_dir():
         files = pd.Series(dict(sorted(images_in(path).items())), dtype=object)
-        rows = NewRows(files.to_frame(), pd.DataFrame({"file": files.index}, files.index))
+        rows = NewRows(files.to_frame(), pd.DataFrame({"file": files.index}, files.index), ["file"])
     else:
         cells = cells_like(path, reading, options)
         found = list(reading.locate(cells).values()) or list(

@@ -134,8 +134,8 @@ class Notation:
             # No program writes 76.630 and 979 with a decimal point: it pads both or neither.
             dotted = texts[unclear & texts.str.contains(".", regex=False)]
             bare = texts.str.fullmatch(r"[^\d.,]*[1-9]\d{0,2}[^\d.,]*").any() and len(dotted) > 0
-            padded = bare and dotted.str.contains(r"\.\d\d0").any()
-            if self.shown == "," or (self.shown and not padded):
+            padded = bare and (len(dotted) >= 20 or dotted.str.contains(r"\.\d\d0").any())
+            if self.shown and own in (None, self.shown) and (self.shown == "," or not padded):
                 return self.shown
             if not self.shown and not bare and delimiter in (",", None):
                 return "."

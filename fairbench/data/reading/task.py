@@ -17,6 +17,7 @@ from fairbench.data.reading.giveaways import giveaways
 from fairbench.data.reading.labels import (
     mentioned,
 )
+from fairbench.data.reading.limits import count_outside, limits_of
 from fairbench.data.reading.values import MISSING, category_key
 
 FEWEST_ROWS = 10
@@ -142,6 +143,12 @@ class Task:
         if len(rare := counts.stack().loc[lambda rows: rows < FEWEST_ROWS]):
             rare.index = [f"{group} with {label}" for group, label in rare.index]
             found.append(f"EOD may be undefined, since some groups hardly have a class: {listed(rare)}.")
+        for name, values in self.inputs.select_dtypes(float).items():
+            if wild := count_outside(values.to_numpy(), limits_of(values.to_numpy())):
+                found.append(
+                    f"{wild:,} value(s) of '{name}' lie far from the others, and are clipped. "
+                    "If they stand for none, name them in --missing."
+                )
         if not self.images:
             found += giveaways(self.inputs, self.codes("y"), self.codes("s"), self.units)
         return found

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fairbench.data.reading.cells import Cells, fold
 from fairbench.data.reading.columns import IDENTIFIER, LEFT_OUT, Format, Inputs, Read, Reading
-from fairbench.data.reading.identifiers import is_named_id
+from fairbench.data.reading.identifiers import is_named_like_one
 from fairbench.data.reading.image_paths import holds_image_paths, image_paths
 from fairbench.data.reading.labels import (
     MAX_COUNTS,
@@ -162,6 +162,7 @@ class TaskReader:
         inputs, cells = self.inputs, self.cells.columns[name]
         column = inputs.column(cells if len(cells) == len(self.labels) else cells.loc[self.labels.index])
         if reason is None:
+            self.cells.require_usable(name)
             inputs.add(column, given)
             if self.request.only_numbers and inputs.account[name].kind in ("categories", "dates"):
                 reason = "not numbers"
@@ -201,10 +202,14 @@ class TaskReader:
         tabled = {
             name: values for name, values in inputs.values.items() if inputs.formats[name].kind != "images"
         }
-        candidates = {name: own for name, own in (self.others | tabled).items() if name not in declared}
-        units, used = find_units(candidates, frame, y, s)
+        units, used = find_units(self.others | tabled, frame, y, s, declared)
         for name in used:
-            if name in inputs.values and name not in given and is_named_id(name) and len(inputs.values) > 1:
+            if (
+                name in inputs.values
+                and name not in given
+                and is_named_like_one(name)
+                and len(inputs.values) > 1
+            ):
                 inputs.leave_out(name, IDENTIFIER)
         return units
 

@@ -1,19 +1,24 @@
 """Finds the rows that belong together, such as one person's, which must lie on one side of every split."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammainc
 
-from fairbench.data.reading.identifiers import MANY_VALUES, is_identifier, is_named_id
+from fairbench.data.reading.identifiers import FEWEST_PEOPLE, MANY_VALUES, is_identifier, is_named_like_one
 from fairbench.data.reading.values import Column
 
 LARGEST_SHARE = 0.2
 """Of the rows. A value that more of them have is a kind or a placeholder, and not somebody."""
 KAPPA = 0.9
 """The share of the way from chance to total agreement at which rows count as agreeing."""
+HINT = 0.3
 SURPRISE = 25
 """Chance must give such agreement with a probability of under exp(-SURPRISE)."""
+FEW_ROWS, MANY_ROWS = 10, 100
+"""Of one person."""
 MOST_VALUES = 5000
 PAIRS_A_VALUE = 3
 
@@ -37,6 +42,10 @@ def keys_of(values: pd.Series) -> np.ndarray:
     if isinstance(values.dtype, pd.CategoricalDtype):
         return np.where(values == "", -1, values.cat.codes.to_numpy(np.int64))
     return pd.factorize(values.to_numpy())[0]
+
+
+def row_keys(frame: pd.DataFrame) -> np.ndarray:
+    return pd.factorize(pd.util.hash_pandas_object(frame, index=False).to_numpy())[0]
 
 
 def without_common(keys: np.ndarray) -> np.ndarray:
@@ -64,7 +73,11 @@ def pairs_of(keys: np.ndarray) -> np.ndarray:
 
 
 def agree(
-    labels: np.ndarray, pairs: np.ndarray, order: np.ndarray | None = None, surprise: float = SURPRISE
+    labels: np.ndarray,
+    pairs: np.ndarray,
+    order: np.ndarray | None = None,
+    surprise: float = SURPRISE,
+    kappa: float = KAPPA,
 ) -> bool:
     """Whether the rows of each pair have one label, beyond chance and beyond neighbours in this `order`."""
     if not pairs.size:
@@ -73,7 +86,7 @@ def agree(
     if order is not None:
         chance = max(chance, (labels[order[1:]] == labels[order[:-1]]).mean())
     agreement = (labels[pairs[0]] == labels[pairs[1]]).mean()
-    return agreement >= chance + KAPPA * (1 - chance) and -pairs.shape[1] * np.log(chance) >= surprise
+    return agreement >= chance + kappa * (1 - chance) and -pairs.shape[1] * np.log(chance) >= surprise
 
 
 def come_in_sets(keys: np.ndarray) -> bool:
@@ -94,6 +107,8 @@ class Units:
     """Each row's unit, or None while every row is its own."""
     shared: list[str] = field(default_factory=list)
     """What the rows of a unit share."""
+    hints: dict[str, np.ndarray] = field(default_factory=dict)
+    """The keys of the columns whose equal values often have one group."""
 
     @property
     def cell(self) -> np.ndarray:
@@ -111,23 +126,43 @@ class Units:
         self.shared.append(shared)
         return True
 
+    def pairs_apart(self, keys: np.ndarray) -> np.ndarray:
+        """Pairs of rows that share a key, and are not yet of one unit."""
+        pairs = pairs_of(without_common(keys))
+        return pairs if self.keys is None else pairs[:, self.keys[pairs[0]] != self.keys[pairs[1]]]
+
+    def join_by_hints(self) -> None:
+        """Several columns that each fit many people, such as first and last names, may mark them together."""
+        if len(self.hints) > 1:
+            keys = row_keys(pd.DataFrame(self.hints))
+            if len(keys) <= MANY_ROWS * keys.max() and agree(self.s, self.pairs_apart(keys)):
+                names = [f"'{name}'" for name in self.hints]
+                self.join(
+                    keys,
+                    " and ".join(names if len(names) < 5 else [*names[:3], f"{len(names) - 3} more columns"]),
+                )
+
     def marks_people(self, name: str, values: pd.Series) -> bool:
         """Whether rows of different units that have one value of this input also have one group or class."""
         keys = keys_of(values)
         sizes = np.bincount(keys + 1)[1:]
         distinct = np.count_nonzero(sizes)
-        if not MANY_VALUES < distinct < sizes.sum():
+        named = is_named_like_one(name)
+        if not (FEWEST_PEOPLE if named else MANY_VALUES) <= distinct < sizes.sum():
             return False
-        pairs = pairs_of(without_common(keys))
-        pairs = pairs if self.keys is None else pairs[:, self.keys[pairs[0]] != self.keys[pairs[1]]]
+        pairs = self.pairs_apart(keys)
+        if agree(self.s, pairs, kappa=HINT):
+            self.hints[name] = keys
         if not any(agree(labels, pairs, surprise=0) for labels in (self.y, self.s)):
             return False
+        if named:
+            return any(agree(labels, pairs, surprise=SURPRISE / 2) for labels in (self.y, self.s))
         # A number that decides a label by its size, as height may decide sex, marks nobody.
         order = np.unique(values.to_numpy(), return_index=True)[1] if values.dtype.kind == "f" else None
-        if is_named_id(name) or distinct > 100 or len(keys) <= 10 * distinct:
+        if len(keys) <= FEW_ROWS * distinct:
             repeated = (without_common(keys) >= 0) & (sizes[keys] > 1)
             return agree(self.s, pairs, order) or (agree(self.y, pairs, order) and repeated.mean() > 0.5)
-        # A few large sets of rows with one group may be countries. With one class too, they are not.
+        # Large sets of rows with one group may be jobs or countries. With one class too, they are not.
         return agree(self.cell, pairs, order) and all(agree(one, pairs, order, 0) for one in (self.y, self.s))
 
     def join_repeats(self, inputs: pd.DataFrame) -> None:
@@ -136,7 +171,7 @@ class Units:
         A table of a few categories repeats rows by nature, as often as its columns' frequencies predict and
         with labels that differ. Copies come more often than that, and have the same labels.
         """
-        keys = pd.factorize(pd.util.hash_pandas_object(inputs, index=False).to_numpy())[0]
+        keys = row_keys(inputs)
         rows, distinct = len(keys), keys.max() + 1
         if distinct == rows or distinct <= MANY_VALUES:
             return
@@ -149,23 +184,33 @@ class Units:
         if crowded or come_in_sets(keys * (self.cell.max() + 1) + self.cell):
             self.join(keys, "all inputs")
             return
-        rare = np.where(twins * rows < 1, keys, -1)
-        if agree(self.cell, pairs_of(rare), surprise=0):
-            self.join(rare, "all inputs")
+        # Rows too rare to occur twice, and then those too rare to occur as often as they do.
+        chance = gammainc(np.bincount(keys)[keys].clip(2) - 1, twins)
+        for odds, surprise in ((twins, 0), (np.where(twins < 1, chance, 1), SURPRISE)):
+            rare = np.where(odds * rows < 1, keys, -1)
+            if agree(self.cell, pairs_of(rare), surprise=surprise):
+                self.join(rare, "all inputs")
 
     def note(self) -> str | None:
         if self.keys is None:
             return None
         return (
-            f"Rows that share {' or '.join(self.shared)} stay on one side of every split: "
+            f"Rows that share {' or '.join(dict.fromkeys(self.shared))} stay on one side of every split: "
             f"{self.keys.max() + 1:,} units in {len(self.keys):,} rows."
         )
 
 
 def find_units(
-    columns: dict[str, pd.Series], inputs: pd.DataFrame, y: np.ndarray, s: np.ndarray
+    columns: dict[str, pd.Series],
+    inputs: pd.DataFrame,
+    y: np.ndarray,
+    s: np.ndarray,
+    declared: Collection[str] = (),
 ) -> tuple[Units, list[str]]:
-    """The units that some of `columns` or the repeated `inputs` give, and the names of those columns."""
+    """The units that some of `columns` or the repeated `inputs` give, and the names of those columns.
+
+    A column that the user has `declared` an input counts only if it is plainly an identifier.
+    """
     units, used = Units(y, s), []
     counts = {name: values.nunique() for name, values in columns.items()}
     repeating = sorted(
@@ -182,8 +227,11 @@ def find_units(
             used.append(name)
     units.join_repeats(inputs)
     for name in repeating:
-        if units.marks_people(name, columns[name]) and units.join(
-            without_common(keys_of(columns[name])), f"'{name}'"
+        if (
+            name not in declared
+            and units.marks_people(name, columns[name])
+            and units.join(without_common(keys_of(columns[name])), f"'{name}'")
         ):
             used.append(name)
+    units.join_by_hints()
     return units, used

@@ -45,6 +45,13 @@ class Column:
     def missing_numbers(self) -> dict[float, str]:
         return {float(token): token for token in self.missing if PLAIN_NUMBER.fullmatch(token)}
 
+    def token_in(self, text: str) -> str | None:
+        if text.casefold() in self.missing:
+            return text.casefold()
+        if self.missing_numbers and PLAIN_NUMBER.fullmatch(number := canonical(text)):
+            return self.missing_numbers.get(float(number))
+        return None
+
     @cached_property
     def distinct(self) -> tuple[np.ndarray, pd.Series]:
         """Each row's index into the distinct texts, which are tidy, and "" for a missing value."""
@@ -53,10 +60,8 @@ class Column:
             "" if value is None else tidy(str(value))
             for value in values.astype(object).to_numpy(na_value=None)
         ]
-        tokens = {token: token for token in self.missing}
-        tokens |= {f"{number:.15g}": token for number, token in self.missing_numbers.items()}
         for index, text in enumerate(texts):
-            if token := tokens.get(canonical(text).casefold()):
+            if token := self.token_in(text):
                 self.found.add(token)
                 texts[index] = ""
         return codes, pd.Series(texts, dtype=TEXT)
@@ -86,7 +91,7 @@ class Column:
         """Each row's number, with NaN for one that is infinite or stands for a missing value."""
         gaps = ~np.isfinite(values)
         for number, token in self.missing_numbers.items():
-            if (equal := values == number).any():
+            if (equal := (values == number) | (values == float(np.float32(number)))).any():
                 self.found.add(token)
                 gaps |= equal
         return pd.Series(np.where(gaps, np.nan, values), self.cells.index, copy=False)

@@ -16,6 +16,7 @@ from fairbench.data.reading.columns import Reading
 from fairbench.data.reading.task import Request, Task
 from fairbench.data.reading.task_reader import NO_UNIT, read_task
 from fairbench.data.reading.units import merged
+from fairbench.data.reading.values import category_key
 from fairbench.data.split import Split, partition_units
 from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError
@@ -31,8 +32,13 @@ def task_of(request: Request, state: dict[str, Any] | None) -> Task:
     """With a checkpoint's `state`, the file is read as it was for that run."""
     if state is None:
         return remembered(json.dumps(asdict(request)), *request.file_state())
-    request = replace(request, unit=NO_UNIT) if is_format_1(state) else request  # It knew no units.
-    return read_task(request, Reading.from_state(state))
+    if not is_format_1(state):
+        return read_task(request, Reading.from_state(state))
+    # Format 1 knew no units, and numbered all classes by the alphabet.
+    task = read_task(replace(request, unit=NO_UNIT), Reading.from_state(state))
+    y = task.labels["y"].cat
+    in_order = y.reorder_categories(sorted(y.categories, key=category_key))
+    return replace(task, labels=task.labels.assign(y=in_order))
 
 
 def is_format_1(state: dict[str, Any] | None) -> bool:

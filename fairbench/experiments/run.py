@@ -33,7 +33,7 @@ from fairbench.experiments.surroundings import interruptible, requeued_on_signal
 from fairbench.experiments.tuning import tune_process
 from fairbench.experiments.wandb_logger import TrackerLogger
 from fairbench.files import remove_partials, write_text
-from fairbench.machine import cores, gpus, has_cuda
+from fairbench.machine import cores, has_cuda
 from fairbench.methods import INN, Untrained
 from fairbench.records import Record
 
@@ -60,13 +60,6 @@ def is_started_apart(trainer: Trainer) -> bool:
     """Whether other ranks start on their own, as on other nodes or under torchrun or srun."""
     environment = getattr(trainer.strategy, "cluster_environment", None)
     return trainer.num_nodes > 1 or bool(environment and environment.creates_processes_externally)
-
-
-def count_of(devices: int | str | list[int]) -> int:
-    """How many a trainer's `devices` asks for on each node."""
-    if isinstance(devices, list) or "," in str(devices):
-        return len(re.findall(r"\d+", str(devices)))
-    return int(devices) if str(devices).isdecimal() else max(1, len(gpus()))
 
 
 class Run:
@@ -170,13 +163,11 @@ class Run:
     @contextmanager
     def running(self, trainer: Trainer) -> Iterator[None]:
         """Sets the threads and starts the clock. At the end it closes wandb, since a worker runs again."""
-        shared = (
-            min(cores(), torch.get_num_threads()) // trainer.num_devices if self.method.backbone.images else 1
-        )
+        usable = min(cores(), torch.get_num_threads()) if self.method.backbone.images else 1
         self.began, failed = time.perf_counter(), True
         try:
             with (
-                threads(self.options.threads or max(1, shared)),
+                threads(self.options.threads or max(1, usable // trainer.num_devices)),
                 interruptible(),
                 requeued_on_signal(trainer.is_global_zero),
             ):
@@ -209,13 +200,9 @@ class Run:
         settings = {**given, **overrides}
         if settings["accelerator"] in ("cuda", "gpu"):
             overrides["sync_batchnorm"] = True
-        plugins = (
-            given.plugins if isinstance(given.plugins, list) else [given.plugins] if given.plugins else []
-        )
-        nodes = settings["num_nodes"]
-        overrides |= slurm_settings(
-            [SafeCheckpointIO(), *plugins], folder, nodes * count_of(settings["devices"]), nodes
-        )
+        plugins = given.plugins or []
+        plugins = [SafeCheckpointIO(), *(plugins if isinstance(plugins, list) else [plugins])]
+        overrides |= slurm_settings(plugins, folder, settings["devices"], settings["num_nodes"])
         trainer = self.cli.build_trainer([self.probe, *callbacks], **overrides)
         if self.options.wandb or AGENT in os.environ:
             names = (self.options.group, self.data.name, self.name)
@@ -243,11 +230,9 @@ class Run:
             save_figures(self.method.to(trainer.strategy.root_device).eval(), folder)
         if earlier is None or record.keys() - earlier.keys():
             records.write_record(folder, record | (earlier or {}))
-        upload_images = self.options.upload_images or isinstance(
-            self.data, ColoredMNIST
-        )  # Digits show nobody.
+        shows_nobody = isinstance(self.data, ColoredMNIST)
         for logger in trainer.loggers:
-            log_figures(folder, logger, trainer.global_step, upload_images)
+            log_figures(folder, logger, trainer.global_step, self.options.upload_images or shows_nobody)
             logger.finalize("success")
         return Outcome(folder, record)
 

@@ -1,6 +1,7 @@
 """Keeps Lightning from acting on what it finds around it: Slurm's variables and files, and signals."""
 
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -16,12 +17,21 @@ from lightning.pytorch.plugins.environments import (
     TorchElasticEnvironment,
 )
 
+from fairbench.machine import gpus
+
 
 def in_slurm_job() -> bool:
     return SLURMEnvironment.detect()
 
 
-def cluster_environment(ranks: int = 1, nodes: int = 1) -> ClusterEnvironment:
+def count_of(devices: int | str | list[int]) -> int:
+    """How many a trainer's `devices` asks for on each node."""
+    if isinstance(devices, list) or "," in str(devices):
+        return len(re.findall(r"\d+", str(devices)))
+    return int(devices) if str(devices).isdecimal() else max(1, len(gpus()))
+
+
+def cluster_environment(ranks: int, nodes: int) -> ClusterEnvironment:
     """For a run inside a Slurm job. Slurm's tasks are its ranks only if `srun` has started just as many."""
     if TorchElasticEnvironment.detect() and ranks > 1:
         return TorchElasticEnvironment()
@@ -33,7 +43,7 @@ def cluster_environment(ranks: int = 1, nodes: int = 1) -> ClusterEnvironment:
     return environment
 
 
-def slurm_settings(plugins: list[Any], folder: Path, ranks: int = 1, nodes: int = 1) -> dict[str, Any]:
+def slurm_settings(plugins: list[Any], folder: Path, devices: Any = 1, nodes: int = 1) -> dict[str, Any]:
     """A trainer's settings, with these plugins.
 
     In a Slurm job Lightning loads any `hpc_ckpt_*` in its root folder, so that must be the run's `folder`.
@@ -41,7 +51,7 @@ def slurm_settings(plugins: list[Any], folder: Path, ranks: int = 1, nodes: int 
     if not in_slurm_job():
         return {"plugins": plugins}
     if not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
-        plugins = [*plugins, cluster_environment(ranks, nodes)]
+        plugins = [*plugins, cluster_environment(nodes * count_of(devices), nodes)]
     return {"plugins": plugins, "default_root_dir": folder}
 
 

@@ -138,9 +138,10 @@ def test_test_finds_its_rows_in_a_sorted_table_and_refuses_a_changed_one(fairben
     fairbench("compare", path, *task, "--out", tmp_path / "out")
     (run,) = tmp_path.glob("out/t/erm/*")
     test = ("test", "--config", run / "config.yaml", "--ckpt_path", run / "last.ckpt")
-    before = fairbench(*test).split("Run folder")[0]
+    before, folder = fairbench(*test).split("Run folder: ")
+    assert folder.strip() == str(run)
     rows.sort_values("score").iloc[:, ::-1].to_csv(path, index=False, sep=";", decimal=",")
-    assert fairbench(*test, "--data.split_seed=5").split("Run folder")[0] == before
+    assert fairbench(*test, "--data.split_seed=5").startswith(before)
     (again,) = run.glob("tests/*/predictions.csv")
     assert again.read_text() == (run / "predictions.csv").read_text()
     for changed in (rows[1:], rows.assign(age=rows.age + (rows.id == 7))):

@@ -13,11 +13,11 @@ MOST_ROWS_A_VALUE = 5
 
 SOMEONE = (
     "person|patient|subject|subj|participant|respondent|individual|user|customer|cust|client|member|employee|"
-    "student|pupil|applicant|candidate|borrower|defendant|speaker|author|player|household"
+    "student|pupil|applicant|candidate|borrower|defendant|speaker|author|player|household|proband"
 )
 SURE = re.compile(
     rf"(^| )({SOMEONE}|account|case) ?(id|uid|uuid|guid|key|nbr)$|^id ({SOMEONE})$"
-    r"|^(id|uuid|guid|pid|uid|mrn|ssn)$|^(patient|subject|participant|respondent) ?(no|nr|num|number)$"
+    r"|^(id|uuid|guid|pid|uid|mrn|ssn|seqn)$|^(patient|subject|participant|respondent) ?(no|nr|num|number)$"
 )
 LIKELY = re.compile(
     rf"^({SOMEONE}|family|account|case)( ?(no|nr|num|number|code|ref|name))?$|(^| )(id|uuid|guid|key)$|^id "

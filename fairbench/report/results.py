@@ -1,5 +1,6 @@
 """`results.csv`: one row a run."""
 
+import csv
 import io
 import json
 from pathlib import Path
@@ -69,7 +70,9 @@ def read_csv(path: Path) -> pd.DataFrame:
     types |= dict.fromkeys((*HEADLINE, *RECOVERY, "majority_acc", "noise_floor"), "float")
     types |= dict.fromkeys(("train_rows", "val_rows", "test_rows"), "float")
     content = path.read_bytes()
-    if not content.endswith(b"\n"):
+    lines = content.decode(errors="replace").split("\n")
+    first, last = (next(csv.reader([line]), []) for line in (lines[0], lines[-1]))
+    if not content or 0 < len(last) < len(first):
         raise DamagedFileError(f"{path} is cut off. Delete it, and its command makes it anew from the runs.")
     try:
         return pd.read_csv(io.BytesIO(content), dtype=types, keep_default_na=False, na_values=[""])
@@ -86,7 +89,7 @@ def add_rows(folder: Path, rows: list[dict[str, Any]], key: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         earlier = read_csv(folder / RESULTS).to_dict("records") if (folder / RESULTS).exists() else []
-        if others := {row.get("table") for row in earlier} - {row.get("table") for row in rows}:
+        if others := {row["table"] for row in earlier} - {row["table"] for row in rows}:
             raise FairbenchError(f"{folder} holds the results of {others.pop()}. Choose another --out.")
         cells: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
         for row in [*earlier, *rows]:

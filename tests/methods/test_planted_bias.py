@@ -19,6 +19,7 @@ def readable(z, labels):
 
 def explained(z, others):
     """The most variance of any one dimension of z that `others` explain."""
+    z, others = np.asarray(z), np.asarray(others)
     return max(LinearRegression().fit(others, column).score(others, column) for column in z.T)
 
 

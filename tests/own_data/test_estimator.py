@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -123,7 +124,10 @@ def test_records_are_matched_by_name_and_a_longer_embedding_is_refused():
     np.testing.assert_array_equal(
         encoder.transform(X.iloc[:9, ::-1].to_dict("records")), encoder.transform(X[:9])
     )
-    short, long = (pd.DataFrame({"v": list(torch.randn(1200, size, requires_grad=True))}) for size in (2, 3))
+    short, long = (
+        pd.Series([size] * 1200, name="v").map(partial(torch.randn, requires_grad=True)).to_frame()
+        for size in (2, 3)
+    )
     with pytest.raises(ValueError, match="longer than those of training"):
         brief(short).transform(long)
 

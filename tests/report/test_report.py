@@ -74,7 +74,11 @@ def test_ties_are_paired_and_neither_controls_nor_constants_are_best(tmp_path):
 def test_a_new_setting_replaces_every_seed_of_the_old_and_a_failure_replaces_nothing(tmp_path):
     for method, seed in (("fades", 0), ("fades", 1), ("gvae", 0)):
         add_run(tmp_path, method, right_on(0.8), seed)
-    add_rows(tmp_path, [{"dataset": "adult", "method": "gvae", "seed": 0, "status": "failed: x"}], KEY)
+    add_rows(
+        tmp_path,
+        [{"table": "table1", "dataset": "adult", "method": "gvae", "seed": 0, "status": "failed: x"}],
+        KEY,
+    )
     add_run(tmp_path, "fades", right_on(0.7), setting="000e12")
     results = read_results(tmp_path)
     assert results[["method", "setting", "status"]].to_numpy().tolist() == [
@@ -96,6 +100,7 @@ def test_a_table_of_nothing_but_failures_is_still_written(tmp_path):
         (lambda text: text.replace(",", ";"), "lacks the columns"),
         (lambda text: text.replace(",ok,", ",ok,about "), "cannot be read as fairbench wrote it"),
         (lambda text: text.splitlines()[0], "has no rows"),
+        (lambda text: text.partition(",ok,")[0], "is cut off"),
     ],
 )
 def test_an_edited_results_file_is_refused_with_the_cause(edit, cause, tmp_path):

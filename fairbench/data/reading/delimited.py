@@ -25,8 +25,8 @@ LONGEST_CELL = 2**31 - 1
 
 def decoded(content: bytes, options: FileOptions) -> tuple[str, str | None]:
     """The text, and its encoding."""
-    if options.encoding:
-        return content.decode(options.encoding), options.encoding
+    if options.encoding or not content:
+        return content.decode(options.encoding or "utf-8"), options.encoding
     text = UnicodeDammit(content, user_encodings=["utf-8", options.legacy_encoding])
     return text.unicode_markup or "", text.original_encoding
 

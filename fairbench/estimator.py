@@ -176,7 +176,8 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         units = units_of(cells, inputs, classes, s)
         z, parts = self.encoded(inputs), partition_units(classes, s, self.seed_, self.seed_, units)
         train, val, test = (
-            Codes(z[parts == i], classes[parts == i], s[parts == i]) for i in (TRAIN, VAL, TEST)
+            Codes(z[rows], classes[rows], s[rows], None if units is None else units[rows])
+            for rows in (parts == TRAIN, parts == VAL, parts == TEST)
         )
         sizes: dict[str, Any] = {"classes": int(classes.max()) + 1, "groups": int(s.max()) + 1}
         return evaluate_codes(train, val, test, seed=self.seed_, **sizes)["test"].metrics

@@ -8,4 +8,4 @@ model:
     bins: 32
     dependence_weight: 1
     lr: 0.003
-    weight_decay: 1
+    weight_decay: 0

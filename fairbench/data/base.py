@@ -78,6 +78,8 @@ class FairDataModule(LightningDataModule):
     def provenance(self) -> dict[str, Any]:
         """What the record says of the data that a run used."""
         rows = {f"{name}_rows": len(split) for name, split in vars(self.splits).items() if split is not None}
+        if (units := self.units_of(self.splits.test)) is not None:
+            rows["test_units"] = int(units.max()) + 1
         if self.eta is None:
             return rows
         whole = len(self.loaded.train) + len(self.loaded.val) + len(self.loaded.test)
@@ -91,6 +93,10 @@ class FairDataModule(LightningDataModule):
     def units(self) -> np.ndarray | None:
         """For each row of the store, a number that one person's rows share. None if each row is its own."""
         return None
+
+    def units_of(self, split: Split) -> np.ndarray | None:
+        """Numbered from 0."""
+        return None if self.units is None else np.unique(self.units[split.rows], return_inverse=True)[1]
 
     def augment(self, x: Tensor, generator: torch.Generator) -> Tensor:
         """Randomly alter a whole batch of stored training rows."""

@@ -75,6 +75,29 @@ def noise_floor(counts: np.ndarray, draws: int = 2000) -> tuple[float, float]:
                 shuffled[:, group, label, prediction] = dealt
                 wanted = wanted - dealt
             left = left - shuffled[:, group, label]
+    return floor_of(shuffled)
+
+
+def noise_floor_of_units(counts: np.ndarray, cells: np.ndarray, units: np.ndarray) -> tuple[float, float]:
+    """As `noise_floor`, but the rows of one unit, class and group change their group together.
+
+    Args:
+        cells: Each row's group, class and prediction, of shape (3, rows).
+    """
+    if not counts.sum(-1).all():
+        return math.nan, math.nan
+    s, y, prediction = cells
+    blocks, block_of_row = np.unique(np.stack([y, s, units]), axis=1, return_inverse=True)
+    classes = np.split(blocks[1], np.flatnonzero(np.diff(blocks[0])) + 1)
+    generator, shuffled = np.random.default_rng(0), []
+    for _ in range(int(np.clip(10_000_000 // max(len(y), counts.size), 40, 2000))):
+        groups = np.concatenate([generator.permutation(own) for own in classes])[block_of_row.ravel()]
+        places = np.ravel_multi_index((groups, y, prediction), counts.shape)
+        shuffled.append(np.bincount(places, minlength=counts.size).reshape(counts.shape))
+    return floor_of(np.array(shuffled))
+
+
+def floor_of(shuffled: np.ndarray) -> tuple[float, float]:
     eod = count_metrics(shuffled)["eod"]
     return float(eod.mean()), float(np.quantile(eod, 0.95))
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.attackers import LOOKUP, auc, combined, fit_attackers
 from fairbench.evaluation.classifier import Classifier, fit_cnn, fit_mlp
-from fairbench.evaluation.counts import dependence, noise_floor, status
+from fairbench.evaluation.counts import dependence, noise_floor, noise_floor_of_units, status
 from fairbench.evaluation.metric import FairnessMetric
 
 
@@ -22,6 +22,8 @@ class Codes:
     """Vectors, or uint8 images of shape (rows, H, W, channels)."""
     y: np.ndarray
     s: np.ndarray
+    units: np.ndarray | None = None
+    """A number that the rows of one unit share."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,17 @@ def defined(values: dict[str, float]) -> dict[str, float | None]:
     return {name: None if math.isnan(value) else value for name, value in values.items()}
 
 
-def score_predictions(scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: int) -> Scored:
+def score_predictions(
+    scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: int, units: np.ndarray | None = None
+) -> Scored:
     """Every metric of a classifier. One that is undefined on these rows is None."""
     metric = FairnessMetric(scores.shape[1], groups, sync_on_compute=False)
     metric.update(*map(torch.from_numpy, (scores.argmax(1), y, s)))
     values = {name: value.item() for name, value in metric.compute().items()}
     counts = metric.counts.numpy()
-    values["noise_floor"], values["noise_floor_95"] = noise_floor(counts)
+    cells = np.stack([s, y, scores.argmax(1)])
+    floor = noise_floor(counts) if units is None else noise_floor_of_units(counts, cells, units)
+    values["noise_floor"], values["noise_floor_95"] = floor
     values["auc"], values["nmi"] = auc(y, scores), dependence(counts)
     # A single objective for hosted sweeps. A constant gets 1 / classes, the same as a coin.
     values["score"] = values["balanced_acc"] - values["eod"] / 2
@@ -117,7 +123,7 @@ def evaluate_codes(
     results = {}
     for name, codes in splits.items():
         z = standardised(codes.z)
-        results[name] = score_predictions(probe(z), codes.y, codes.s, groups)
+        results[name] = score_predictions(probe(z), codes.y, codes.s, groups, codes.units)
         if layers == 1:
             results[name].metrics["mlp_acc"] = float((deeper(z).argmax(1) == codes.y).mean())
         rows = unseen if name == "val" else slice(None)

@@ -76,7 +76,9 @@ def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str,
         with threads(1):
             scorer = method.train_on(train, data.seed)
             return {
-                name: score_predictions(scorer(split), split.y.numpy(), split.s.numpy(), method.groups)
+                name: score_predictions(
+                    scorer(split), split.y.numpy(), split.s.numpy(), method.groups, data.units_of(split)
+                )
                 for name, split in scored.items()
             }
     splits = [train, *scored.values()]
@@ -88,7 +90,7 @@ def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str,
         pairs = zip(codes, splits, strict=True)
         with threads(1):
             return evaluate_codes(
-                *(Codes(z.numpy(), rows.y.numpy(), rows.s.numpy()) for z, rows in pairs),
+                *(Codes(z.numpy(), rows.y.numpy(), rows.s.numpy(), data.units_of(rows)) for z, rows in pairs),
                 classes=method.classes,
                 groups=method.groups,
                 layers=layers,

@@ -46,8 +46,8 @@ def write_predictions(folder: Path, data: FairDataModule, scored: Scored) -> Non
     test = data.splits.test
     rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": scored.scores.argmax(1)})
     rows = rows.join(pd.DataFrame(scored.scores).add_prefix("score_"))
-    if data.units is not None:
-        rows["unit"] = pd.factorize(data.units[test.rows])[0]
+    if (units := data.units_of(test)) is not None:
+        rows["unit"] = units
     write_text(folder / records.PREDICTIONS, rows.to_csv(index=False, float_format="%.6g"))
 
 

@@ -105,10 +105,10 @@ def share_estimate(shares: pd.Series, rows: int) -> Estimate:
     return Estimate(values, generator.binomial(rows, values.mean(), DRAWS) / rows)
 
 
-def auc_estimate(aucs: pd.Series, counts: str) -> Estimate:
-    """The leakage. Its resamples are not paired, and have the widest spread, that of an AUC of 0.5."""
+def auc_estimate(aucs: pd.Series, counts: str, rows_a_unit: float) -> Estimate:
+    """The leakage. Its resamples are not paired, and have the widest spread: an AUC of 0.5, over units."""
     rows = np.sum(json.loads(counts), (1, 2))
     rows = rows[rows > 0]
-    variance = np.mean(1 / rows + 1 / (rows.sum() - rows)) / 12 / (len(rows) - 1)
+    variance = rows_a_unit * np.mean(1 / rows + 1 / (rows.sum() - rows)) / 12 / (len(rows) - 1)
     generator = np.random.default_rng(round(aucs.sum() * 1e6))
     return Estimate(aucs.to_numpy(float), generator.normal(aucs.mean(), variance**0.5, DRAWS))

@@ -93,13 +93,15 @@ def entry_of(method: str, rows: pd.DataFrame, trials: pd.DataFrame, folder: Path
     if len(runs):
         estimates = classifier_estimates(runs, folder)
         scored = int(runs[f"{runs['split'].iloc[0]}_rows"].iloc[0])
+        first = runs.iloc[0].dropna()
+        rows_a_unit = first["test_rows"] / first.get("test_units", first["test_rows"])
         for name in ("leakage", *RECOVERY):
             if name in runs and runs[name].notna().all():
                 values = runs[name]
                 estimates[name] = (
                     share_estimate(values, scored)
                     if name in RECOVERY
-                    else auc_estimate(values, runs["counts"].iloc[0])
+                    else auc_estimate(values, runs["counts"].iloc[0], rows_a_unit)
                 )
     problems = [
         f"{status} ({count} of {len(rows)} runs)"

@@ -41,7 +41,8 @@ def pick(results: pd.DataFrame, account: Account) -> str | None:
         & keeps_signal(means["val_balanced_acc"], len(account.classes))
         & ~means.index.isin(runs.loc[runs["val_status"] == "collapsed", "method"])
     )
-    gaps = means.loc[eligible, gap].dropna()
+    # Of equal gaps, the most accurate. Leakage ties wherever the lookup is the strongest attacker.
+    gaps = means[eligible].sort_values("val_acc", ascending=False)[gap].dropna()
     return gaps.idxmin() if len(gaps) else None
 
 

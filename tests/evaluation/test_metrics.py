@@ -104,3 +104,13 @@ def test_nmi_agrees_with_scikit_learn():
     counts = np.zeros((3, 3, 3))
     np.add.at(counts, (s, y, prediction), 1)
     assert dependence(counts) == pytest.approx(normalized_mutual_info_score(s, prediction))
+
+
+def test_copies_of_a_row_do_not_lower_the_noise_floor():
+    s, y, prediction = np.random.default_rng(0).integers(2, size=(3, 200))
+    once = score_predictions(np.eye(2)[prediction], y, s, 2).metrics["noise_floor_95"]
+    copies = (np.eye(2)[prediction.repeat(9)], y.repeat(9), s.repeat(9), 2)
+    assert score_predictions(*copies).metrics["noise_floor_95"] < once / 2
+    assert score_predictions(*copies, np.arange(200).repeat(9)).metrics["noise_floor_95"] == pytest.approx(
+        once, rel=0.1
+    )

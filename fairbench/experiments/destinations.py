@@ -16,21 +16,19 @@ PREPROCESSING = "preprocessing.json"
 """The extra file in an export."""
 
 
-def kept_in(path: Path) -> list[str]:
-    """The columns before z_0, z_1 and so on. ValueError for any other layout, or unquoted headings."""
+def kept_in(path: Path) -> list[str] | None:
+    """The columns before z_0, z_1 and so on. None unless those are the last, and every heading is quoted."""
     if path.suffix.lower() == ".parquet":
         from pyarrow import parquet
 
         names = parquet.read_schema(path).names
     else:
         with path.open(encoding="utf-8", newline="") as file:
-            quoted = file.read(1) == '"'
-            file.seek(0)
-            names = next(csv.reader(file, delimiter=delimiter_of(path))) if quoted else []
-    start = names.index("z_0")
-    if names[start:] != [f"z_{index}" for index in range(len(names) - start)]:
-        raise ValueError("other columns follow the codes")
-    return names[:start]
+            line = file.readline()
+        names = next(csv.reader([line], delimiter=delimiter_of(path))) if line.startswith('"') else []
+    start = names.index("z_0") if "z_0" in names else len(names)
+    codes = names[start:]
+    return names[:start] if codes and codes == [f"z_{index}" for index in range(len(codes))] else None
 
 
 def is_codes(path: Path) -> bool:
@@ -39,8 +37,8 @@ def is_codes(path: Path) -> bool:
 
 def require_nothing_added(codes: Path, columns: Collection[str]) -> None:
     """Old codes may have been given a further column since, which the data's `columns` could not restore."""
-    kept = kept_in(codes) if codes.exists() and codes.stat().st_size else []
-    for name in kept:
+    kept = kept_in(codes) if codes.exists() and codes.stat().st_size else None
+    for name in kept or ():
         if name not in columns and name.removeprefix("'").removesuffix(" (kept)") not in columns:
             raise FairbenchError(
                 f"{codes} has the column '{name}', which would be lost. Choose another name, or delete it."
@@ -60,15 +58,11 @@ def is_free(path: Path, is_ours: Callable[[Path], bool]) -> bool:
 
 
 def training_table(run: Path) -> Path | None:
+    """None if the run has none. If it cannot be read, loading it will say why."""
     config = (picked_run(run) if Account.read(run) else run) / records.CONFIG
     try:
         return Path(configs.read(config)["data"]["init_args"]["table"]["path"])
-    except (
-        OSError,
-        KeyError,
-        TypeError,
-        FairbenchError,
-    ):  # Not a user's table, or loading the run will say why.
+    except (OSError, KeyError, TypeError, FairbenchError):
         return None
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
-from fairbench.data.own import Table
+from fairbench.data.own import ImageTable, Table
 from fairbench.data.reading.task import Request
 from fairbench.data.split import partition
 from fairbench.report.intervals import classifier_estimates
@@ -164,3 +165,14 @@ def test_a_run_on_photographs_remembers_its_test_images(fairbench, data_root, tm
     assert json.loads(again.read_text())["test"] == json.loads((run / "metrics.json").read_text())["test"]
     sorted(tmp_path.glob("utkface/*/[0-9]*_[01]_[0-4]_*"))[5].unlink()
     assert "The images of utkface are not those" in fairbench(*test, status=1)
+
+
+def test_one_persons_photographs_stay_together(tmp_path):
+    rows, generator = visits(40, 4)[["id", "sex", "hired"]], np.random.default_rng(0)
+    for index in rows.index:
+        Image.fromarray(generator.integers(255, size=(8, 8, 3), dtype=np.uint8)).save(
+            tmp_path / f"{index}.png"
+        )
+    rows.assign(photo=[f"{index}.png" for index in rows.index]).to_csv(tmp_path / "t.csv", index=False)
+    splits = ImageTable(Request(str(tmp_path / "t.csv"), "hired", ["sex"]), image_size=8).splits
+    assert sum(rows.id.iloc[split.rows].nunique() for split in (splits.train, splits.val, splits.test)) == 40

@@ -9,18 +9,19 @@ from typing import Any
 
 import pandas as pd
 
-from fairbench.experiments.batch import Resources, run_batch
-from fairbench.experiments.jobs import Job, as_flags
+from fairbench.catalog.entries import dataset_title
+from fairbench.catalog.metrics import HEADINGS, HEADLINE, RECOVERY
+from fairbench.cli.terminal import Terminal
+from fairbench.execution.jobs import Job, Place, as_flags
+from fairbench.experiments.command import Command
 from fairbench.report.layout import Cell, Table
-from fairbench.report.published import DATASETS
-from fairbench.report.results import HEADLINE, RECOVERY, headline
-from fairbench.report.tables import NAMES, short
+from fairbench.report.tables import short
 
 OUT = Path("runs/ablation")
 VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
     "adult": {
         "as shipped": {},
-        "no prices": {"model.adversary_lr": 0},
+        "no multipliers": {"model.adversary_lr": 0},
         "probabilities, not a decision": {"model.quantise": False},
         "no kernel term": {"model.kernel_weight": 0},
         "means, not a sample": {"model.release": "mean"},
@@ -39,10 +40,9 @@ SEEDS = {"adult": 3}
 
 
 def jobs(dataset: str) -> list[Job]:
-    labels = {"table": "ablation", "dataset": dataset, "profile": "quick"}
     return [
         Job(
-            labels | {"trial": f"{dataset}: {variant}", "method": "fades-plus", "seed": seed},
+            Place("ablation", dataset, "fades-plus", "quick", seed, f"{dataset}: {variant}"),
             (f"--config=configs/{dataset}/fades-plus.yaml", *as_flags(changes | {"seed_everything": seed})),
         )
         for variant, changes in VARIANTS[dataset].items()
@@ -58,12 +58,12 @@ def tables(results: pd.DataFrame) -> list[Table]:
         for variant in variants:
             runs = results[results["trial"] == f"{dataset}: {variant}"]
             rows.append([Cell(text) for text in (variant, *map(short, runs[metrics].mean()), str(len(runs)))])
-        heading = ["Variant", *(NAMES[metric] for metric in metrics), "n"]
-        made.append(Table(f"{DATASETS[dataset]}, validation rows", heading, [rows]))
+        heading = ["Variant", *(HEADINGS[metric] for metric in metrics), "n"]
+        made.append(Table(f"{dataset_title(dataset)}, validation rows", heading, [rows]))
     return made
 
 
 if __name__ == "__main__":
     wanted = [job for dataset in sys.argv[1:] or VARIANTS for job in jobs(dataset)]
-    for row in run_batch(wanted, OUT, "val", Resources()):
-        print(f"{row['trial']}, seed {row['seed']}: {headline(row)}", flush=True)
+    with Command(screen=Terminal()).runner() as runner:
+        runner.run(wanted, OUT, "val")

@@ -9,14 +9,16 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.releases import scored_both_ways
+from fairbench.catalog.entries import dataset_title, method_title
+from fairbench.catalog.metrics import HEADINGS, HEADLINE
+from fairbench.catalog.papers import TABLE1_DATASETS
 from fairbench.report.layout import Cell, Table
-from fairbench.report.published import DATASETS, TABLE1_DATASETS, title
-from fairbench.report.results import HEADLINE, RESULTS, read_results, write_csv
-from fairbench.report.tables import NAMES, short
+from fairbench.report.tables import short
+from fairbench.results.store import RESULTS, read_results, write_csv
 
 TABLE1, OUT = Path("runs/table1"), Path("runs/both-releases")
 METHODS = ("fades", "fades-plus")
-METRICS = {name: NAMES[name] for name in HEADLINE} | {"leakage_combined": "Combined"}
+METRICS = {name: HEADINGS[name] for name in (*HEADLINE, "leakage_combined")}
 
 
 def table(records: pd.DataFrame) -> Table:
@@ -25,9 +27,9 @@ def table(records: pd.DataFrame) -> Table:
         [
             Cell(text)
             for text in (
-                DATASETS[dataset],
+                dataset_title(dataset),
                 f"{release}s",
-                title(method),
+                method_title(method),
                 *map(short, runs[list(METRICS)].mean()),
                 str(len(runs)),
             )

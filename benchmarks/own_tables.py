@@ -18,7 +18,7 @@ from pyarrow import csv
 from benchmarks.measure import measure
 from fairbench.data.reading.task import Request
 from fairbench.data.reading.task_reader import read_task
-from fairbench.report.results import read_results
+from fairbench.results.store import read_results
 
 LABELS = ("--target=outcome", "--sensitive=group")
 

@@ -53,6 +53,13 @@ if __name__ == "__main__":
         "head_hidden": [64],
     }
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    trainer = Trainer(devices=1, max_steps=STEPS, callbacks=[follow], enable_model_summary=False, **quiet)
+    trainer = Trainer(
+        devices=1,
+        max_steps=STEPS,
+        callbacks=[follow],
+        enable_model_summary=False,
+        limit_val_batches=0,
+        **quiet,
+    )
     trainer.fit(INN(data=data.description, flow_on="pixels", lr=2e-3, **settings), datamodule=data)
     pd.DataFrame(follow.rows).to_csv(RECORDS / "pixel-flow.csv", index=False, float_format="%.4g")

@@ -10,12 +10,13 @@ from typing import Any
 import pandas as pd
 
 from fairbench import methods
-from fairbench.evaluation.probe import evaluate, threads
+from fairbench.catalog.entries import method_title
+from fairbench.evaluation.scoring import evaluate
+from fairbench.machine import threads
 from fairbench.methods import Method
 from fairbench.report.layout import Cell, Table
-from fairbench.report.published import title
-from fairbench.report.results import write_csv
 from fairbench.report.tables import short
+from fairbench.results.store import write_csv
 from tests.planted import Planted, train
 
 RECORDS = Path("runs/planted/results.csv")
@@ -58,7 +59,7 @@ def attacked(name: str, weight: float, seed: int = 0) -> list[dict[str, Any]]:
 def table(records: pd.DataFrame) -> Table:
     rows = []
     for name, runs in records.groupby("method", sort=False):
-        cells = [Cell(title(name)), Cell(f"{CASES[name][0].dial} {CASES[name][1]:g}")]
+        cells = [Cell(method_title(name)), Cell(f"{CASES[name][0].dial} {CASES[name][1]:g}")]
         for release in ("mean", "sample"):
             own = runs[runs["release"] == release]
             means = own.groupby("weight")[["leakage", "acc"]].mean()

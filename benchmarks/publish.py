@@ -14,10 +14,10 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import ablation, both_releases, planted, targets
+from fairbench.catalog.papers import NULL_SAMPLING
 from fairbench.report import layout, plots, tables
 from fairbench.report.build import Report
-from fairbench.report.published import NULL_SAMPLING
-from fairbench.report.results import RESULTS, TRIALS, read_csv, read_results
+from fairbench.results.store import RESULTS, TRIALS, read_csv, read_results
 
 ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "benchmarks" / "results"

@@ -10,13 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from fairbench.evaluation.probe import evaluate
-from fairbench.experiments.checkpoints import read_checkpoint
-from fairbench.experiments.run import Run
-from fairbench.records import CHECKPOINT, CONFIG
+from fairbench.catalog.entries import method_order, method_title
+from fairbench.catalog.metrics import HEADLINE, LABELS
+from fairbench.evaluation.scoring import evaluate
+from fairbench.execution.checkpoints import read_checkpoint
+from fairbench.execution.run import Run
 from fairbench.report import plots
-from fairbench.report.published import METHODS
-from fairbench.report.results import HEADLINE, TRIALS, read_csv, read_results, write_csv
+from fairbench.results.records import CHECKPOINT, CONFIG
+from fairbench.results.store import TRIALS, read_csv, read_results, write_csv
 
 ROOT = Path(__file__).parents[1]
 
@@ -45,7 +46,7 @@ def rescore(sweep: Path) -> list[dict[str, Any]]:
 @plots.style()
 def draw(table: pd.DataFrame) -> bytes:
     figure = plots.canvas(11, 6)
-    methods = {name: title for name, title in METHODS.items() if name in set(table["method"])}
+    methods = {name: method_title(name) for name in sorted(set(table["method"]), key=method_order)}
     grid = figure.subplots(len(HEADLINE), len(methods), sharex="col", sharey="row")
     for column, (method, title) in zip(grid.T, methods.items(), strict=True):
         rows = table[table["method"] == method].sort_values(["release", "weight"])
@@ -58,7 +59,7 @@ def draw(table: pd.DataFrame) -> bytes:
         column[-1].set_xlabel(rows["dial"].iloc[0])
         column[-1].tick_params("x", rotation=45)
     for axes, metric in zip(grid[:, 0], HEADLINE, strict=True):
-        axes.set_ylabel(plots.LABELS[metric])
+        axes.set_ylabel(LABELS[metric])
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return plots.render(figure)
 

@@ -8,21 +8,25 @@ import shutil
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.measure import measure, show
-from fairbench.experiments import batch
-from fairbench.experiments.jobs import Job, Outcome, fit_here
-from fairbench.records import read_record
-from fairbench.report.published import CONTROLS, METHODS
+from fairbench.catalog.entries import methods
+from fairbench.execution import batch
+from fairbench.execution.jobs import Job, Outcome, Place
+from fairbench.execution.resources import Resources
+from fairbench.experiments.single import fit_here
+from fairbench.results.records import read_record
 
 RUNS = 1000
 
 
 def copied(args: Sequence[str]) -> Outcome:
     folder, method, seed = Path(args[0]), args[1], int(args[2])
-    return Outcome(folder, (read_record(folder) or {}) | {"method": method, "seed": seed})
+    return Outcome(folder, replace(read_record(folder), method=method, seed=seed))
 
 
 def compare(out: Path) -> None:
@@ -40,19 +44,18 @@ def compare(out: Path) -> None:
         f"a worker parses a run's config and finds it finished: {(time.perf_counter() - start) * 50:.0f} ms"
     )
 
-    names, jobs = [*METHODS, *CONTROLS], []
+    names, jobs = [name for name, card in methods().items() if "table" in card.presets], []
     for index in range(RUNS):
         seed, method = index // len(names), names[index % len(names)]
         folder = shutil.copytree(
             real, out / str(index), copy_function=lambda old, new: Path(new).hardlink_to(old)
         )
-        labels = {"table": "table1", "dataset": "adult", "method": method, "seed": seed, "profile": "quick"}
-        jobs.append(Job(labels, (str(folder), method, str(seed))))
+        jobs.append(Job(Place("table1", "adult", method, "quick", seed), (str(folder), method, str(seed))))
     start = time.perf_counter()
     # With no pause between writes, as when real runs end seconds apart.
-    with patch.object(batch, "fit_here", copied), patch.object(batch, "SAVE_SECONDS", 0):
-        rows = list(batch.run_batch(jobs, out, "test", batch.Resources()))
-    assert {row["status"] for row in rows} == {"ok"}
+    with closing(batch.Runner(Resources(), copied)) as runner, patch.object(batch, "SAVE_SECONDS", 0):
+        runs = runner.run(jobs, out, "test")
+    assert {run.row["status"] for run in runs} == {"ok"}
     show("scheduling, for each run", (time.perf_counter() - start) * 1000 / RUNS, 50, "ms")
     show("report", measure("-m", "fairbench", "report", out).seconds * 1000, 10_000, "ms")
 

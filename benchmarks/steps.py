@@ -18,8 +18,8 @@ from benchmarks import baselines
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.images import ImageDataModule
 from fairbench.data.split import Split
-from fairbench.experiments.parsing import RunCLI
-from fairbench.experiments.run import Run
+from fairbench.execution.parsing import RunCLI
+from fairbench.execution.run import Run
 
 ON_GPU = torch.cuda.is_available()
 
@@ -97,7 +97,7 @@ def ours(work: Work, flags: list[str], steps: int, clock: Clock) -> FairDataModu
     run = Run(
         "fit", [*work.flags, f"--trainer.max_steps={steps}", "--trainer.enable_progress_bar=false", *flags]
     )
-    trainer = run.trainer([clock], enable_checkpointing=False)
+    trainer = run.trainer(Path("runs/benchmark"), [clock], enable_checkpointing=False)
     trainer.callbacks.remove(run.probe)
     with run.running(trainer):
         trainer.fit(run.method, datamodule=run.data)

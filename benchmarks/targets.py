@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from fairbench.catalog.entries import dataset_title
+from fairbench.catalog.metrics import HEADINGS
+from fairbench.catalog.papers import PUBLISHED
 from fairbench.report.layout import Cell, Table
-from fairbench.report.published import DATASETS, PUBLISHED
-from fairbench.report.tables import NAMES, short
+from fairbench.report.tables import short
 
 TARGETS = {
     ("adult", "fades-plus"): {"acc": 0.860, "eod": 0.048},
@@ -35,11 +37,11 @@ def table(results: pd.DataFrame) -> Table:
         runs = results[(results["dataset"] == dataset) & (results["method"] == method)]
         paper = PUBLISHED[dataset, "fades"] if method == "fades-plus" else {}
         for metric, target in targets.items():
-            task = DATASETS[dataset] + ", parity" * (not paper)
+            task = dataset_title(dataset) if paper else f"{dataset_title(dataset)}, parity"
             figures = [short(paper[metric]) if metric in paper else "", short(target)]
             found = f"{runs[metric].mean():.4f}".removeprefix("0")
             said = verdict(metric, target, runs)
-            cells = map(Cell, (task, NAMES[metric], *figures, found, str(len(runs))))
+            cells = map(Cell, (task, HEADINGS[metric], *figures, found, str(len(runs))))
             rows.append([*cells, Cell(said, bold=said == "missed")])
     heading = ["Task", "Metric", "The paper's FADES", "Target", "fades-plus", "n", ""]
     return Table("Means over seeds, on test rows", heading, [rows], prose=True)

@@ -6,9 +6,9 @@ ONE and TWO are the output folders of `fairbench reproduce table1`, the second m
 import sys
 from pathlib import Path
 
+from fairbench.catalog.metrics import TRIPLE
 from fairbench.report.build import Report
-from fairbench.report.published import TABLE1_METRICS
-from fairbench.report.summary import Entry
+from fairbench.results.summary import Entry
 
 
 def entries(folder: str) -> dict[tuple[str, str], Entry]:
@@ -20,8 +20,8 @@ if __name__ == "__main__":
     one, two = map(entries, sys.argv[1:3])
     for key, entry in two.items():
         gaps = []
-        for metric in TABLE1_METRICS:
+        for metric in TRIPLE:
             alone = one[key].estimates[metric]
             gap = abs(entry.estimates[metric].mean - alone.mean)
-            gaps.append(f"{metric} {gap:.4f} of {alone.margin:.4f}{' OUTSIDE' * (gap > alone.margin)}")
+            gaps.append(f"{metric} {gap:.4f} of {alone.margin:.4f}{' OUTSIDE' if gap > alone.margin else ''}")
         print(*key, f"(n = {len(entry.runs)}):", ", ".join(gaps))

@@ -5,9 +5,11 @@ from typing import Any
 
 __version__ = "0.2.0"
 
+MODULES = {"FairEncoder": "estimator", "Probe": "evaluation.probe", "describe": "data.description"}
+
 
 def __getattr__(name: str) -> Any:
-    """`FairEncoder` loads on first use, so that the command starts without torch."""
-    if name != "FairEncoder":
+    """The Python interface loads on first use, so that the command starts without torch."""
+    if name not in MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module("fairbench.estimator").FairEncoder
+    return getattr(import_module(f"{__name__}.{MODULES[name]}"), name)

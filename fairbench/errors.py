@@ -40,5 +40,7 @@ def require_known(name: str, known: Iterable[str], kind: str) -> str:
     close += [part for part in folded if part not in close and len(part) > 2 and part in wanted]
     near = [folded[match] for match in close]
     hint = f"Did you mean {' or '.join(map(repr, near[:3]))}? " if near else ""
-    shown = ", ".join(choices[:LISTED]) + f" and {len(choices) - LISTED:,} more" * (len(choices) > LISTED)
+    shown = ", ".join(choices[:LISTED])
+    if len(choices) > LISTED:
+        shown += f" and {len(choices) - LISTED:,} more"
     raise FairbenchError(f"Unknown {kind} '{name}'. {hint}Choose from: {shown}.")

@@ -1,12 +1,14 @@
 """A fair encoder as a scikit-learn transformer."""
 
 import logging
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,8 +19,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from fairbench import methods
+from fairbench.catalog import entries
 from fairbench.data.base import FairDataModule, Splits
+from fairbench.data.description import Description
 from fairbench.data.reading.columns import Reading
 from fairbench.data.reading.frames import frame_cells
 from fairbench.data.reading.in_memory import GivenLabels, as_frame, read_inputs, units_of
@@ -26,14 +29,17 @@ from fairbench.data.split import TEST, TRAIN, VAL, Split, partition_units
 from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError, InputError, require_known
 from fairbench.evaluation.evaluate import Codes, evaluate_codes
-from fairbench.evaluation.probe import threads
-from fairbench.experiments import configs
-from fairbench.experiments.compare import for_rows, training_length
-from fairbench.experiments.surroundings import interruptible, slurm_settings
+from fairbench.execution.surroundings import interruptible, slurm_settings
+from fairbench.experiments.comparison import for_rows, starting_point, training_length
+from fairbench.machine import threads
 from fairbench.methods import Method
-from fairbench.report.published import METHODS
+from fairbench.nn import multipliers
+from fairbench.training import schedule
 
-NAMES = (*METHODS, "erm", "reweighting", "leace")
+# The modules and the class that a FairEncoder pickled with format 1 names.
+sys.modules["fairbench.methods.schedule"] = schedule
+sys.modules["fairbench.nn.prices"] = ModuleType("fairbench.nn.prices")
+vars(sys.modules["fairbench.nn.prices"])["Prices"] = multipliers.LagrangeMultipliers
 
 
 class InMemory(FairDataModule):
@@ -84,6 +90,7 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "kinds_" in state:  # Pickled with format 1.
+            state["module_"].data = Description.of(state["module_"].backbone.data)
             state["encoding_"] = TableEncoding.from_state(vars(state["encoding_"]))
             state["reading_"] = Reading.from_state(
                 asdict(state["encoding_"]) | {"kinds": state.pop("kinds_")}
@@ -94,9 +101,9 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def fit(self, X: Any, y: Any = None, sensitive_features: Any = None) -> "FairEncoder":
         kind, settings = self.method, {}
         if isinstance(kind, str):
-            config = configs.shipped("adult", require_known(kind, NAMES, "method"), "quick")
-            model = configs.read(config)["model"]
-            kind, settings = getattr(methods, model["class_path"].rpartition(".")[2]), model["init_args"]
+            encoders = [name for name, card in entries.methods().items() if card.trains]
+            model = starting_point(entries.method(require_known(kind, encoders, "method"))).config()["model"]
+            kind, settings = entries.import_class(model["class_path"], "Method"), model["init_args"]
         assert not isinstance(kind, str)
         frame = as_frame(X)
         groups = GivenLabels.of(sensitive_features, "sensitive_features", X, len(frame))
@@ -111,7 +118,7 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             del self.feature_names_in_
         self.encoding_ = TableEncoding.fit(inputs)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31))
-        data = self.encoding_.description | {"classes": int(classes.max()) + 1, "groups": int(s.max()) + 1}
+        data = self.encoding_.describe(int(classes.max()) + 1, int(s.max()) + 1)
         rows = Split.whole(self.encoding_(inputs), classes, s)
         settings = for_rows(settings, len(rows)) | (self.settings or {})
         with torch.random.fork_rng(devices=[]), threads(1):
@@ -134,6 +141,7 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 max_epochs=-1,
                 max_steps=self.max_steps or steps,
                 barebones=True,
+                limit_val_batches=0,
                 **slurm_settings([], Path(folder)),
             )
             trainer.fit(module, datamodule=InMemory(rows, batch_size, self.seed_))

@@ -1,9 +1,16 @@
-"""Writes that a crash, a full disk or a second process cannot leave half done."""
+"""Names for files, and writes that a crash, a full disk or a second process cannot leave half done."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def digest(value: object, length: int = 12) -> str:
+    """A short, stable hash of plain values."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 import os
 import shutil
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +17,21 @@ def cores() -> int:
     import joblib
 
     return joblib.cpu_count()
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Limit torch, BLAS and OpenMP to `count` threads."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    before = torch.get_num_threads()
+    with threadpool_limits(count):
+        torch.set_num_threads(count)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
 
 def memory() -> int:

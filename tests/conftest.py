@@ -19,13 +19,7 @@ settings.load_profile("seeded")
 def data_root(tmp_path_factory):
     """Every dataset in miniature, in place of the user's own data and cache."""
     root = tmp_path_factory.mktemp("data")
-    for write in (
-        miniature.write_celeba,
-        miniature.write_utkface,
-        miniature.write_dogs_cats,
-        miniature.write_mnist,
-    ):
-        write(root)
+    miniature.write_all(root)
     torch.set_num_threads(1)
     os.environ.update(
         FAIRBENCH_DATA=str(root),

@@ -83,3 +83,8 @@ def write_mnist(root, train=600, test=200):
             header = struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape)
             (folder / f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(header + array.tobytes()))
     return folder
+
+
+def write_all(root):
+    for write in (write_celeba, write_utkface, write_dogs_cats, write_mnist):
+        write(root)

@@ -5,9 +5,9 @@ import torch
 from lightning import Trainer, seed_everything
 
 from fairbench.data.base import FairDataModule, Splits
+from fairbench.data.description import Description
 from fairbench.data.split import Split
-from fairbench.experiments import batch
-from fairbench.experiments.pool import attempt
+from fairbench.execution.pool import Pool, attempt
 
 
 class Planted(FairDataModule):
@@ -32,7 +32,7 @@ class Planted(FairDataModule):
 
     @property
     def description(self):
-        return {"numeric": 6, "categories": [], "classes": self.classes, "groups": self.groups}
+        return Description(self.classes, self.groups, numeric=6)
 
     @property
     def fingerprint(self):
@@ -53,7 +53,9 @@ class Planted(FairDataModule):
 
 def quiet_trainer(**options):
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    return Trainer(enable_model_summary=False, **(quiet | {"accelerator": "cpu"} | options))
+    return Trainer(
+        enable_model_summary=False, **(quiet | {"accelerator": "cpu", "limit_val_batches": 0} | options)
+    )
 
 
 def train(kind, data, steps=500, callbacks=(), **settings):
@@ -71,8 +73,10 @@ def fit_args(out, method="FADES", *more):
     ]
 
 
-def run_jobs_here(monkeypatch):
+def run_jobs_here(monkeypatch, most=None, flags=()):
     """Spares a test the seconds that a worker takes to import Lightning."""
-    monkeypatch.setattr(
-        batch, "run_jobs", lambda jobs, _, work: ((job, attempt(work, job.args)) for job in jobs)
-    )
+
+    def run(pool, jobs, slots):
+        return ((job, attempt(pool.work, (*job.args, *flags))) for job in jobs[:most])
+
+    monkeypatch.setattr(Pool, "run", run)

@@ -10,11 +10,9 @@ import pandas as pd
 import pytest
 
 from fairbench.cli.main import LIGHTNING, build_parser
-from fairbench.experiments import batch
-from fairbench.experiments.pool import attempt
-from fairbench.experiments.run import Run
+from fairbench.execution.run import Run
 from tests.people import people
-from tests.planted import fit_args
+from tests.planted import fit_args, run_jobs_here
 
 ROOT = Path(__file__).parents[1]
 BRIEF = ("--trainer.max_steps=3", "--trainer.enable_progress_bar=false")
@@ -67,13 +65,7 @@ def briefly(tmp_path, monkeypatch):
     for name in ("people.csv", "new-people.csv"):
         people().to_csv(name, index=False)
 
-    def limit(most, *flags):
-        def run_jobs(jobs, slots, work):
-            return ((job, attempt(work, (*job.args, *BRIEF, *flags))) for job in jobs[:most])
-
-        monkeypatch.setattr(batch, "run_jobs", run_jobs)
-
-    return limit
+    return lambda most, *flags: run_jobs_here(monkeypatch, most, (*BRIEF, *flags))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.publish import FOLDERS, RECORDS, marked, passages
+from fairbench.catalog.recipes import recipe_at
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,5 +27,5 @@ def test_links_and_config_paths_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         text = page.read_text("utf-8")
         paths = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
-        paths += [ROOT / path for path in re.findall(r"configs/[a-z/_-]+\.yaml", text)]
+        paths += [ROOT / path for path in re.findall(r"configs/[a-z/_-]+\.yaml", text) if not recipe_at(path)]
         assert [path for path in paths if not path.exists()] == []

@@ -2,7 +2,6 @@
 
 import json
 import os
-from pathlib import Path
 
 import pytest
 import torch
@@ -10,15 +9,15 @@ from lightning import Callback, seed_everything
 
 from fairbench import methods
 from fairbench.data import UTKFace
-from fairbench.experiments.tuning import tune_process
-from fairbench.methods.replay import WARM_UP
+from fairbench.execution.process import tune_process
+from fairbench.training.replay import WARM_UP
 from tests.methods.test_contract import TRAINED
 from tests.planted import Planted, quiet_trainer
+from tests.shipped import paths_of
 
 pytestmark = pytest.mark.skipif(not os.environ.get("FAIRBENCH_TEST_GPU"), reason="run by `make test-gpu`")
 
 IMAGES = {"backbone": "pooled", "kernel_lr": 0.02}
-CONFIGS = Path(__file__).parents[1] / "configs"
 
 
 class Replays(Callback):
@@ -84,20 +83,19 @@ def test_a_method_from_elsewhere_is_replayed_only_if_it_says_so():
 @pytest.mark.parametrize(
     ("config", "flag"),
     [
-        *((path, "--figures=true") for path in sorted(CONFIGS.glob("utkface/paper/*.yaml"))),
-        *((path, "--figures=true") for path in sorted(CONFIGS.glob("cmnist/*.yaml"))),
-        (CONFIGS / "cmnist/null-sampling/inn.yaml", "--figures=true"),
-        (CONFIGS / "utkface/fades.yaml", "--trainer.precision=16-mixed"),
-        (CONFIGS / "utkface/fades.yaml", "--trainer.strategy=ddp"),
+        *((path, "--figures=true") for path in paths_of("paper") if "utkface" in path),
+        *((path, "--figures=true") for path in paths_of("quick") if "cmnist" in path),
+        ("configs/cmnist/null-sampling/inn.yaml", "--figures=true"),
+        ("configs/utkface/fades.yaml", "--trainer.precision=16-mixed"),
+        ("configs/utkface/fades.yaml", "--trainer.strategy=ddp"),
     ],
-    ids=lambda value: str(value).removeprefix(str(CONFIGS)),
 )
 def test_fit_and_test_agree(fairbench, tmp_path, config, flag):
     brief = ("--trainer.max_steps=8", "--data.batch_size=8", f"--trainer.default_root_dir={tmp_path}")
     fairbench("fit", f"--config={config}", flag, *brief)
     (path,) = tmp_path.rglob("metrics.json")
     record = json.loads(path.read_text())
-    assert record["device"] == ("cpu" if config.stem == "majority" else torch.cuda.get_device_name())
+    assert record["device"] == ("cpu" if "majority" in config else torch.cuda.get_device_name())
     printed = fairbench(
         "test", "--config", path.parent / "config.yaml", "--ckpt_path", path.parent / "last.ckpt"
     )

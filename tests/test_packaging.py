@@ -34,7 +34,7 @@ def test_table1_runs_from_an_installed_copy(source, tmp_path):
     site = tmp_path / "site"
     subprocess.run([*PIP, "install", *OFFLINE, "--target", site, source(tmp_path / "source")], check=True)
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "text": True}
-    where = "from fairbench.experiments.configs import CONFIGS; print(CONFIGS)"
+    where = "from fairbench.catalog.configs import CONFIGS; print(CONFIGS)"
     assert subprocess.check_output([sys.executable, "-c", where], **options).startswith(str(site))
     command = ["reproduce", "table1", "--datasets=adult", "--methods=majority", "--seeds=1"]
     assert ".754" in subprocess.check_output([site / "bin" / "fairbench", *command], **options)

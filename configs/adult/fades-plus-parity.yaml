@@ -1,12 +1,4 @@
-name: fades-plus-parity
-data:
-  class_path: fairbench.data.Adult
-  init_args:
-    batch_size: 512
-model:
-  class_path: fairbench.methods.FADESPlus
-  init_args:
-    bins: 32
-    weight_decay: 1
-    parity: true
-    strength: 100
+# Its settings come from the layers; `fairbench fit --config configs/adult/fades-plus-parity.yaml --print_config` shows them.
+# Any setting added here goes on top.
+dataset: adult
+method: fades-plus-parity

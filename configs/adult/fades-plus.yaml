@@ -1,10 +1,4 @@
-data:
-  class_path: fairbench.data.Adult
-  init_args:
-    batch_size: 512
-model:
-  class_path: fairbench.methods.FADESPlus
-  init_args:
-    bins: 32
-    weight_decay: 0
-    strength: 7
+# Its settings come from the layers; `fairbench fit --config configs/adult/fades-plus.yaml --print_config` shows them.
+# Any setting added here goes on top.
+dataset: adult
+method: fades-plus

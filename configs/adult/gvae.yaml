@@ -1,12 +1,4 @@
-data:
-  class_path: fairbench.data.Adult
-  init_args:
-    batch_size: 512
-model:
-  class_path: fairbench.methods.GVAE
-  init_args:
-    bins: 32
-    adversary_lr: 0.01
-    inhibition_weight: 100
-    label_weight: 50
-    weight_decay: 1
+# Its settings come from the layers; `fairbench fit --config configs/adult/gvae.yaml --print_config` shows them.
+# Any setting added here goes on top.
+dataset: adult
+method: gvae

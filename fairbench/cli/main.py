@@ -16,6 +16,7 @@ LIGHTNING = {
     "fit": "train one method, probe it, and write its run folder (LightningCLI)",
     "test": "score a checkpoint on the test rows (LightningCLI)",
 }
+PROFILE: dict[str, Any] = {"choices": ["quick", "paper"], "default": "quick", "help": "default: quick"}
 METHODS_HELP = "default: all, with the controls. A class of your own, such as mine.LAFTR, may join them"
 
 
@@ -78,12 +79,12 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     )
     add = transform.add_argument
     add("run", type=Path, metavar="RUN", help="a run's folder, or a comparison's for its pick")
-    add("path", nargs="?", metavar="DATA", help="a table, or a folder of images")
+    add("path", nargs="?", type=Path, metavar="DATA", help="a table, or a folder of images")
     add("--out", type=Path, metavar="FILE", help="the codes, as .csv, .tsv or .parquet")
     add("--keep", action="append", default=[], metavar="A,B", help="columns to copy beside the codes")
     add("--export", type=Path, metavar="FILE", help="the encoder as a .pt2 file, for torch.export.load")
     add("--model", metavar="CLASS", help="the run's method, if it is one of your own")
-    transform.set_defaults(module="own_data")
+    transform.set_defaults(module="deployment")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -110,13 +111,18 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     profiled = argparse.ArgumentParser(add_help=False, parents=[many])
-    profiled.add_argument("--profile", choices=["quick", "paper"], default="quick", help="default: quick")
+    profiled.add_argument("--profile", **PROFILE)
 
     reproduce = commands.add_parser(
         "reproduce", parents=[profiled], allow_abbrev=False, help="run a paper's table"
     )
     reproduce.add_argument("table", choices=["table1", "table2", "null-sampling"])
-    reproduce.add_argument("--datasets", type=names, metavar="A,B", help="default: all that are on disk")
+    reproduce.add_argument(
+        "--datasets",
+        type=names,
+        metavar="A,B",
+        help="default: all that are on disk. Or your own class or YAML file",
+    )
     reproduce.add_argument("--methods", type=names, metavar="A,B", help=METHODS_HELP)
     reproduce.add_argument("--seeds", type=positive, metavar="N", help="default: the profile's")
     reproduce.set_defaults(module="batches")
@@ -127,6 +133,16 @@ def build_parser() -> argparse.ArgumentParser:
     sweep.add_argument("file", help="such as configs/sweeps/adult-fades.yaml")
     sweep.add_argument("--count", type=positive, metavar="N", help="the most settings to try")
     sweep.set_defaults(module="batches")
+
+    write = commands.add_parser(
+        "write-sweep", allow_abbrev=False, help="write a wandb sweep file from a method's search space"
+    )
+    write.add_argument("dataset", help="its name, or your own class or YAML file")
+    write.add_argument("method", help="its name, or your own class")
+    write.add_argument("--profile", **PROFILE)
+    write.add_argument("--protocol", choices=["null-sampling"], help="for the three-way protocol")
+    write.add_argument("--out", type=Path, metavar="FILE", help="default: DATASET-METHOD.yaml")
+    write.set_defaults(module="batches")
 
     add_own_data(commands, profiled)
 
@@ -159,7 +175,9 @@ def dispatch(args: list[str]) -> int:
 
         return run(args[0], args[1:])
     options = build_parser().parse_args(with_negative_values(args))
-    return getattr(import_module(f"fairbench.cli.{options.module}"), options.command)(options)
+    return getattr(import_module(f"fairbench.cli.{options.module}"), options.command.replace("-", "_"))(
+        options
+    )
 
 
 def main(args: Sequence[str] | None = None) -> int:

@@ -1,22 +1,29 @@
-"""One LightningDataModule a dataset. They load on first use, so that `data status` imports no torch."""
+"""Datasets as LightningDataModules. They load on first use, so that `data status` imports no torch."""
 
 from importlib import import_module
 from typing import Any
 
-MODULES = {
+from fairbench.catalog.entries import dataset_classes
+
+SHARED = {
     "Batch": "split",
+    "Split": "split",
+    "Splits": "base",
     "FairDataModule": "base",
-    "Adult": "adult",
-    "CelebA": "celeba",
-    "ColoredMNIST": "cmnist",
-    "DogsCats": "dogs_cats",
-    "UTKFace": "utkface",
+    "Description": "description",
     "Table": "own",
     "ImageTable": "own",
 }
 
 
+def module_names() -> list[str]:
+    """The classes that `--data` can name."""
+    return [*dataset_classes(), "Table", "ImageTable"]
+
+
 def __getattr__(name: str) -> Any:
-    if name not in MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{MODULES[name]}"), name)
+    if name in SHARED:
+        return getattr(import_module(f"{__name__}.{SHARED[name]}"), name)
+    if name[:1].isupper() and name in dataset_classes():
+        return getattr(import_module(dataset_classes()[name].module), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,17 +1,19 @@
 """What every dataset gives to methods, to the probe and to the run's record."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
+from torch.utils.data import DataLoader
 
-from fairbench.data.loader import EpochLoader
-from fairbench.data.split import Batch, Split, as_input
+from fairbench.catalog.cards import DatasetCard
+from fairbench.data.description import Description
+from fairbench.data.loader import EpochLoader, ordered_loader
+from fairbench.data.split import Batch, Split
 from fairbench.data.three_way import divide
 from fairbench.errors import FairbenchError
 
@@ -31,7 +33,8 @@ class Splits:
 class FairDataModule(LightningDataModule):
     """A dataset with a target `y` and a sensitive attribute `s`.
 
-    A subclass gives `description`, `fingerprint` and `load`.
+    A subclass gives `description`, `fingerprint` and `load`. Its loaders yield `Batch(x, y, s)`, to any
+    LightningModule.
 
     Args:
         batch_size: Rows a training step, over all devices.
@@ -40,9 +43,15 @@ class FairDataModule(LightningDataModule):
             set. In the rest, 0 leaves only rows with s = y, 0.5 all rows, and 1 only those with s != y.
     """
 
-    name: str
+    card: ClassVar[DatasetCard] = DatasetCard(name="")
+    name = ""
+    """By default its card's, or else the class's in lower case."""
     draws_test_rows = False
     """Whether its test rows depend on what its files hold, so that a checkpoint must remember them."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.card.name if "card" in vars(cls) else cls.__name__.lower()
 
     def __init__(self, batch_size: int = 256, seed: int = 0, eta: float | None = None) -> None:
         super().__init__()
@@ -59,31 +68,36 @@ class FairDataModule(LightningDataModule):
         """Whether the training rows are biased on purpose. Attackers then learn on validation rows."""
 
     @property
-    def description(self) -> dict[str, Any]:
-        """All that a method knows of the data, in plain Python values.
-
-        `classes` and `groups` are counts. Images add `shape`, (3, H, W). Tables add `numeric`, the number
-        of leading numeric inputs, and `categories`, the width of each one-hot column after them.
-        """
-        raise NotImplementedError
+    def description(self) -> Description:
+        raise FairbenchError(f"{type(self).__name__} needs a `description`, as `fairbench.describe` gives.")
 
     @property
     def fingerprint(self) -> str:
         """Changes whenever the files behind the data do. It is part of a run's identity."""
-        raise NotImplementedError
+        raise FairbenchError(f"{type(self).__name__} needs a `fingerprint`, such as a hash of its files.")
 
     def load(self) -> Splits:
-        raise NotImplementedError
+        raise FairbenchError(f"{type(self).__name__} needs a `load` method, which returns its `Splits`.")
 
-    def provenance(self) -> dict[str, Any]:
+    def provenance(self) -> dict[str, float | str]:
         """What the record says of the data that a run used."""
-        rows = {f"{name}_rows": len(split) for name, split in vars(self.splits).items() if split is not None}
+        rows: dict[str, float | str] = {
+            f"{name}_rows": len(split) for name, split in vars(self.splits).items() if split is not None
+        }
         if (units := self.units_of(self.splits.test)) is not None:
             rows["test_units"] = int(units.max()) + 1
         if self.eta is None:
             return rows
         whole = len(self.loaded.train) + len(self.loaded.val) + len(self.loaded.test)
         return rows | {"eta": self.eta, "rows_before_bias": whole}
+
+    @property
+    def has_oracles(self) -> bool:
+        """Whether classifiers of y and s, trained on `oracle_rows`, score reconstructions, as in Table 2."""
+        return False
+
+    def oracle_rows(self) -> Split:
+        raise NotImplementedError
 
     def further_labels(self) -> dict[str, np.ndarray]:
         """For transfer: labels that no method sees, for each row of the store. -1 is none."""
@@ -110,29 +124,43 @@ class FairDataModule(LightningDataModule):
     def splits(self) -> Splits:
         if self.eta is None:
             return self.loaded
-        task, meta = divide(self.loaded.train, self.eta, self.description["groups"], self.seed)
+        task, meta = divide(self.loaded.train, self.eta, self.description.groups, self.seed)
         return replace(self.loaded, train=task, meta=meta)
 
     def training_rows(self, labelled: bool) -> Split:
         """What a method learns from: the meta set, if there is one and the method needs no y."""
         return self.splits.train if labelled or self.splits.meta is None else self.splits.meta
 
+    def training_sample(self, labelled: bool, most: int) -> Tensor:
+        """The inputs of at most about `most` training rows, evenly spaced."""
+        rows = self.training_rows(labelled)
+        return rows.batch(slice(None, None, 1 + len(rows) // most)).x
+
+    def training_counts(self, classes: int, groups: int) -> Tensor:
+        """The number of labelled training rows in each (class, group)."""
+        return self.splits.train.counts(classes, groups)
+
     def train_dataloader(self) -> EpochLoader:
-        assert self.trainer is not None
-        if self.batch_size % self.trainer.world_size:
+        trainer = self.trainer
+        rows = self.training_rows(getattr(trainer and trainer.lightning_module, "trains_on_y", True))
+        if trainer and self.batch_size % trainer.world_size:
             raise FairbenchError(
-                f"batch_size {self.batch_size} cannot be shared evenly by {self.trainer.world_size} devices."
+                f"batch_size {self.batch_size} cannot be shared evenly by {trainer.world_size} devices."
             )
-        rows = self.training_rows(bool(self.trainer.lightning_module.trains_on_y))
-        device = self.trainer.strategy.root_device
-        if self.resident and device.type == "cuda":
+        if trainer and self.resident and (device := trainer.strategy.root_device).type == "cuda":
             free, _ = torch.cuda.mem_get_info(device)
             rows = rows.to(device) if len(rows) * rows.store[0].nbytes < RESIDENT_SHARE * free else rows
-        return EpochLoader(rows, self.batch_size, self.seed, self.trainer, self.augment)
+        return EpochLoader(rows, self.batch_size, self.seed, trainer, self.augment)
 
-    def test_dataloader(self) -> Iterator[Batch]:
-        # The probe reads whole splits itself. One row is enough for Lightning to run the test hooks.
-        return iter([self.splits.test.stored(slice(1))])
+    def val_dataloader(self) -> DataLoader[Batch]:
+        return ordered_loader(self.splits.val, self.batch_size)
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        return Batch(as_input(batch.x.to(device)), batch.y.to(device), batch.s.to(device))
+    def test_dataloader(self) -> DataLoader[Batch]:
+        return ordered_loader(self.splits.test, self.batch_size)
+
+    def predict_dataloader(self) -> DataLoader[Batch]:
+        return self.test_dataloader()
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Batch:
+        """Lightning's own walks through any nesting, which these batches do not need."""
+        return Batch(*(tensor.to(device) for tensor in batch))

@@ -14,7 +14,7 @@ import numpy as np
 from filelock import FileLock
 from PIL import Image, ImageOps
 
-from fairbench.data.sources import cache_folder
+from fairbench.data.folders import cache_folder
 from fairbench.errors import FairbenchError
 from fairbench.files import remove_partials, replacing, write_text
 from fairbench.machine import cores

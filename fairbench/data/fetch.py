@@ -8,42 +8,51 @@ from pathlib import Path, PureWindowsPath
 
 from filelock import FileLock
 
-from fairbench.data.layouts import MissingDataError, locate
-from fairbench.data.sources import DRIVE, SOURCES, Download, data_folder
+from fairbench.catalog.cards import DatasetCard, Download
+from fairbench.data.folders import data_folder
+from fairbench.data.layouts import Located, MissingDataError, locate
 from fairbench.errors import FairbenchError
 
 ARCHIVES = (".zip", ".tar.gz")
+DRIVE = "https://drive.google.com/"
 TIMEOUT = 60
 """The seconds for which a download may stall."""
 
 
-def fetch(dataset: str, root: str | None = None) -> None:
+def fetch(card: DatasetCard, root: str | None = None) -> None:
     """Get whatever the dataset lacks. A file that the user has put in its folder is used, not downloaded."""
-    if is_present(dataset, root):
+    if is_present(card, root):
         return
-    folder = data_folder(dataset, root)
+    folder = data_folder(card, root)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         for abandoned in folder.glob(".fetch-*"):  # By a fetch that was killed.
             shutil.rmtree(abandoned)
-        for download in SOURCES[dataset].downloads:
-            if is_present(dataset, root):
+        for download in card.source.downloads:
+            if is_present(card, root):
                 return
             try:
                 with tempfile.TemporaryDirectory(dir=folder, prefix=".fetch-") as scratch:
                     install(download, folder, Path(scratch))
             except FairbenchError as error:
-                advice = SOURCES[dataset].elsewhere.format(folder=folder) or (
-                    f"Try again, or get {download.name} from {SOURCES[dataset].home}, "
-                    f"put it in {folder}, and run `fairbench data fetch {dataset}`."
+                advice = card.source.elsewhere.format(folder=folder) or (
+                    f"Try again, or get {download.name} from {card.source.home}, "
+                    f"put it in {folder}, and run `fairbench data fetch {card.name}`."
                 )
                 raise FairbenchError(f"{error} {advice}") from error
-    locate(dataset, root)
+    locate(card, root)
 
 
-def is_present(dataset: str, root: str | None = None) -> bool:
+def obtain(card: DatasetCard, root: str | None = None) -> Located:
+    """Its files, fetched first if it is a dataset that downloads unasked."""
+    if card.source.automatic:
+        fetch(card, root)
+    return locate(card, root)
+
+
+def is_present(card: DatasetCard, root: str | None = None) -> bool:
     try:
-        locate(dataset, root)
+        locate(card, root)
     except MissingDataError:
         return False
     return True

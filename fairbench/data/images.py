@@ -12,8 +12,9 @@ from torch import Tensor
 from fairbench.data.assignment import Assignment
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.decoding import Decoded, decode
-from fairbench.data.layouts import Located, locate
-from fairbench.data.sources import SOURCES
+from fairbench.data.description import Description
+from fairbench.data.fetch import obtain
+from fairbench.data.layouts import Located
 from fairbench.data.split import Split, partition
 from fairbench.errors import FairbenchError, require_known
 
@@ -77,7 +78,7 @@ class ImageDataModule(FairDataModule):
 
     @cached_property
     def listed(self) -> Listing:
-        listing = self.listing(locate(self.name, self.root))
+        listing = self.listing(obtain(self.card, self.root))
         if not listing.paths:
             raise FairbenchError(f"None of the images of {self.name} has labels: {listing.skipped}.")
         return listing
@@ -87,12 +88,9 @@ class ImageDataModule(FairDataModule):
         return decode(self.listed.paths, self.image_size, self.crop)
 
     @property
-    def description(self) -> dict[str, Any]:
-        return {
-            "shape": [3, self.image_size, self.image_size],
-            "classes": self.attributes.get(self.target, 2),
-            "groups": self.attributes.get(self.sensitive, 2),
-        }
+    def description(self) -> Description:
+        classes, groups = (self.attributes.get(label, 2) for label in (self.target, self.sensitive))
+        return Description(classes, groups, (3, self.image_size, self.image_size))
 
     @property
     def fingerprint(self) -> str:
@@ -151,14 +149,10 @@ class ImageDataModule(FairDataModule):
         rows = Split.whole(torch.from_numpy(self.decoded.pixels), *self.labels)
         return Splits(*map(rows.subset, places))
 
-    @property
-    def full_rows(self) -> int:
-        return SOURCES[self.name].rows
-
-    def provenance(self) -> dict[str, Any]:
+    def provenance(self) -> dict[str, float | str]:
         skipped = self.listed.skipped | {"unreadable": self.decoded.hashes.count(None)}
         return super().provenance() | {
-            "full_rows": self.full_rows,
+            "full_rows": self.card.source.rows or int(self.readable.sum()),
             "image_size": self.image_size,
             "source_size": self.decoded.source_size,
             "skipped": ", ".join(f"{count:,} {reason}" for reason, count in skipped.items() if count),

@@ -1,10 +1,12 @@
 """Finds a dataset's files in each of the layouts in which it is distributed."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairbench.data.sources import SOURCES, data_folder
+from fairbench.catalog.cards import DatasetCard
+from fairbench.data.folders import data_folder
 from fairbench.errors import FairbenchError
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
@@ -37,58 +39,34 @@ def images_in(folder: Path) -> dict[str, str]:
         }
 
 
-def first_images(dataset: str, folder: Path, places: tuple[str, ...]) -> dict[str, str]:
+def first_images(dataset: str, folder: Path, places: Sequence[str]) -> dict[str, str]:
     for place in places:
         images = images_in(folder / place)
-        if place.endswith("PetImages"):  # Microsoft's Cat/7.jpg is Kaggle's cat.7.jpg.
+        if place.endswith("/*"):
             images = {
-                f"{species.lower()}.{name}": path
-                for species in ("Cat", "Dog")
-                for name, path in images_in(folder / place / species).items()
+                f"{part.name.lower()}.{name}": path
+                for part in folder.glob(place)
+                for name, path in images_in(part).items()
             }
         if images:
             return dict(sorted(images.items()))
     raise MissingDataError(dataset, f"its images ({places[0]}/)", folder)
 
 
-def first_file(dataset: str, folder: Path, places: tuple[str, ...], *names: str) -> Path:
+def first_file(dataset: str, folder: Path, places: Sequence[str], names: Sequence[str]) -> Path:
     for path in (folder / place / name for place in places for name in names):
         if path.is_file():
             return path
     raise MissingDataError(dataset, names[0], folder)
 
 
-def locate(dataset: str, root: str | None = None) -> Located:
+def locate(card: DatasetCard, root: str | None = None) -> Located:
     """Raises MissingDataError, naming the first thing that is not there."""
-    folder = data_folder(dataset, root)
-    places: tuple[str, ...]
-    match dataset:
-        case "celeba":
-            images = "img_align_celeba"
-            places = (images, f"{images}/{images}", f"Img/{images}", f"celeba/{images}")
-            return Located(
-                first_images(dataset, folder, places),
-                [
-                    first_file(dataset, folder, ("", "Anno", "Eval", "celeba"), f"{stem}.txt", f"{stem}.csv")
-                    for stem in ("list_attr_celeba", "list_eval_partition")
-                ],
-            )
-        case "utkface":
-            return Located(
-                first_images(dataset, folder, ("UTKFace", "utkface_aligned_cropped/UTKFace", "")), []
-            )
-        case "dogs_cats":
-            places = ("train", "train/train", "PetImages", "kagglecatsanddogs_5340/PetImages")
-            return Located(
-                first_images(dataset, folder, places),
-                [first_file(dataset, folder, ("",), f"list_{fur}.txt") for fur in ("bright", "dark")],
-            )
-        case "cmnist":
-            places = ("", "raw", "MNIST/raw", "../MNIST/raw")
-            plain = [download.name.removesuffix(".gz") for download in SOURCES[dataset].downloads]
-            spellings = [(f"{name}.gz", name, name.replace("-idx", ".idx")) for name in plain]
-            return Located({}, [first_file(dataset, folder, places, *names) for names in spellings])
-    return Located({}, [])
+    folder, source = data_folder(card, root), card.source
+    return Located(
+        first_images(card.name, folder, source.image_folders) if source.image_folders else {},
+        [first_file(card.name, folder, source.file_folders, names) for names in source.files],
+    )
 
 
 def read_list(path: Path) -> list[list[str]]:

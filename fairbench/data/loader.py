@@ -1,14 +1,15 @@
-"""The batch loader: one index operation a batch, and the same batches on any number of devices."""
+"""Loaders that take a batch in one index operation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from lightning import Trainer
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
-from fairbench.data.split import Batch, Split
+from fairbench.data.split import Batch, Split, as_input
 
 
 def derive_seed(*parts: int) -> int:
@@ -20,27 +21,59 @@ def derive_seed(*parts: int) -> int:
 class EpochLoader:
     """Shuffles by (seed, epoch), so that a resumed run sees the batches of an unbroken one.
 
-    `batch_size` is the global size; each rank takes its share. The short last batch is dropped.
+    `batch_size` is the global size, and each rank takes its share, so the batches are the same on any number
+    of devices. The short last batch is dropped. Without a trainer, each pass is the next epoch.
     """
 
     split: Split
     batch_size: int
     seed: int
-    trainer: Trainer
+    trainer: Trainer | None
     augment: Callable[[Tensor, torch.Generator], Tensor]
+    passes: int = 0
 
     def __post_init__(self) -> None:
-        ranks = self.trainer.world_size
-        self.batch_size = min(self.batch_size, len(self.split) // ranks * ranks)
+        self.ranks = self.trainer.world_size if self.trainer else 1
+        self.batch_size = min(self.batch_size, len(self.split) // self.ranks * self.ranks)
 
     def __len__(self) -> int:
         return len(self.split) // self.batch_size
 
     def __iter__(self) -> Iterator[Batch]:
-        generator = torch.Generator().manual_seed(derive_seed(self.seed, self.trainer.current_epoch))
+        epoch, rank, device = self.passes, 0, torch.device("cpu")
+        if trainer := self.trainer:
+            epoch, rank, device = trainer.current_epoch, trainer.global_rank, trainer.strategy.root_device
+        self.passes += 1
+        generator = torch.Generator().manual_seed(derive_seed(self.seed, epoch))
         order = torch.randperm(len(self.split), generator=generator).to(self.split.rows.device)
-        share = self.batch_size // self.trainer.world_size
-        mine = slice(self.trainer.global_rank * share, (self.trainer.global_rank + 1) * share)
+        share = self.batch_size // self.ranks
+        mine = slice(rank * share, (rank + 1) * share)
         for index in order.split(self.batch_size)[: len(self)]:
             x, y, s = self.split.stored(index)
-            yield Batch(self.augment(x, generator)[mine], y[mine], s[mine])
+            # Images move as bytes, and become floats on the device.
+            yield Batch(as_input(self.augment(x, generator)[mine].to(device)), y[mine], s[mine])
+
+
+class Rows(Dataset[Batch]):
+    """A split as a PyTorch dataset."""
+
+    def __init__(self, split: Split) -> None:
+        self.split = split
+
+    def __len__(self) -> int:
+        return len(self.split)
+
+    def __getitem__(self, row: int) -> Batch:
+        return Batch(*(tensor[0] for tensor in self.__getitems__([row])))
+
+    def __getitems__(self, rows: Sequence[int]) -> Batch:
+        return self.split.batch(torch.tensor(rows))
+
+
+def unchanged(batch: Batch) -> Batch:
+    return batch
+
+
+def ordered_loader(split: Split, batch_size: int) -> DataLoader[Batch]:
+    """Every row once, in order."""
+    return DataLoader(Rows(split), batch_size=batch_size, collate_fn=unchanged)  # type: ignore[arg-type]

@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairbench.catalog.cards import DatasetCard
 from fairbench.data.assignment import Assignment
 from fairbench.data.base import FairDataModule, Splits
+from fairbench.data.description import Description
 from fairbench.data.images import ImageDataModule, Listing
 from fairbench.data.reading.columns import Reading
 from fairbench.data.reading.task import Request, Task
@@ -50,8 +52,9 @@ def preparation(state: dict[str, Any] | None) -> str:
     return "" if is_format_1(state) else " of format 2"
 
 
-def sizes_of(task: Task) -> dict[str, int]:
-    return {"classes": len(task.labels["y"].cat.categories), "groups": len(task.labels["s"].cat.categories)}
+def sizes_of(task: Task) -> tuple[int, int]:
+    """The numbers of classes and of groups."""
+    return len(task.labels["y"].cat.categories), len(task.labels["s"].cat.categories)
 
 
 def further_labels(task: Task) -> dict[str, np.ndarray]:
@@ -66,6 +69,7 @@ class Table(FairDataModule):
         split_seed: Draws the test rows. Every run shares them.
     """
 
+    card = DatasetCard(name="table", version=1)
     draws_test_rows = True
 
     def __init__(self, table: Request, split_seed: int = 0, **shared: Any) -> None:
@@ -100,8 +104,8 @@ class Table(FairDataModule):
         return TableEncoding.fit(self.task.inputs, self.places[0])
 
     @property
-    def description(self) -> dict[str, Any]:
-        return self.encoding.description | sizes_of(self.task)
+    def description(self) -> Description:
+        return self.encoding.describe(*sizes_of(self.task))
 
     @property
     def fingerprint(self) -> str:
@@ -129,6 +133,8 @@ class ImageTable(ImageDataModule):
     Args:
         table: The table, and how to read it.
     """
+
+    card = DatasetCard(name="image-table", version=1)
 
     def __init__(self, table: Request, **shared: Any) -> None:
         super().__init__("y", "s", **shared)
@@ -159,8 +165,8 @@ class ImageTable(ImageDataModule):
         return Listing(self.task.inputs.iloc[:, 0].tolist(), labels)
 
     @property
-    def description(self) -> dict[str, Any]:
-        return super().description | sizes_of(self.task)
+    def description(self) -> Description:
+        return Description(*sizes_of(self.task), super().description.shape)
 
     def further_labels(self) -> dict[str, np.ndarray]:
         return {name: values[self.readable] for name, values in further_labels(self.task).items()}
@@ -168,10 +174,6 @@ class ImageTable(ImageDataModule):
     @property
     def fingerprint(self) -> str:
         return super().fingerprint + self.task.fingerprint + preparation(self.stored)
-
-    @property
-    def full_rows(self) -> int:
-        return int(self.readable.sum())
 
     def augment(self, x: Tensor, generator: torch.Generator) -> Tensor:
         return x

@@ -36,7 +36,9 @@ def as_input(stored: Tensor) -> Tensor:
 
 def as_stored(x: Tensor) -> Tensor:
     """The reverse of `as_input`."""
-    return x if x.dim() == 2 else ((x.permute(0, 2, 3, 1) + 1) * 127.5).round().to(torch.uint8).contiguous()
+    if x.dim() != 4 or x.dtype == torch.uint8:
+        return x
+    return ((x.permute(0, 2, 3, 1) + 1) * 127.5).round().clamp(0, 255).to(torch.uint8).contiguous()
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ class Split:
     s: Tensor
 
     @classmethod
-    def whole(cls, store: Tensor, y: np.ndarray, s: np.ndarray) -> "Split":
-        return cls(store, torch.arange(len(y)), torch.tensor(y).long(), torch.tensor(s).long())
+    def whole(cls, store: Tensor, y: np.ndarray | Tensor, s: np.ndarray | Tensor) -> "Split":
+        return cls(store, torch.arange(len(y)), *(torch.tensor(np.asarray(part)).long() for part in (y, s)))
 
     @classmethod
     def unlabelled(cls, store: Tensor) -> "Split":

@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from fairbench.data.description import Description
 from fairbench.data.reading.limits import count_outside, limits_of
 from fairbench.data.reading.values import category_key, most_categories
 
@@ -54,9 +55,8 @@ class TableEncoding:
     def from_state(cls, state: dict[str, Any]) -> "TableEncoding":
         return cls(state["moments"], state["categories"], state.get("gaps", []), state.get("limits", {}))
 
-    @property
-    def description(self) -> dict[str, Any]:
-        return {"numeric": self.numeric, "categories": self.widths}
+    def describe(self, classes: int, groups: int) -> Description:
+        return Description(classes, groups, numeric=self.numeric, categories=tuple(self.widths))
 
     @property
     def numeric(self) -> int:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -24,6 +24,21 @@ PATIENCE = 5
 CHANNELS = (16, 32, 64)
 IMAGES_SEEN = 120_000
 IMAGE_BATCH = 64
+
+
+def descend(
+    optimizer: torch.optim.Optimizer,
+    batches: Iterable[Tensor],
+    loss: Callable[[Tensor], Tensor],
+    schedule: torch.optim.lr_scheduler.LRScheduler | None = None,
+) -> None:
+    """A step on each batch of row numbers. The probe, the attackers and the oracles all train by this."""
+    for rows in batches:
+        optimizer.zero_grad()
+        loss(rows).backward()
+        optimizer.step()
+        if schedule:
+            schedule.step()
 
 
 def fit_mlp(
@@ -54,10 +69,7 @@ def fit_mlp(
 
         best, best_epoch, best_network = float("inf"), 0, network
         for epoch in range(MAX_EPOCHS):
-            for rows in kept[torch.randperm(len(kept))].split(batch_size):
-                optimizer.zero_grad()
-                loss(rows).backward()
-                optimizer.step()
+            descend(optimizer, kept[torch.randperm(len(kept))].split(batch_size), loss)
             held_loss = loss(held).item()
             if held_loss < best - 1e-4:
                 best, best_epoch, best_network = held_loss, epoch, copy.deepcopy(network)
@@ -69,14 +81,10 @@ def fit_mlp(
 def one_cycle(
     network: nn.Module, batches: list[Tensor], loss: Callable[[Tensor], Tensor], lr: float, warm_up: float
 ) -> None:
-    """A step on each batch of row numbers, while the learning rate rises to `lr` and falls."""
+    """One pass over `batches`, while the learning rate rises to `lr` and falls."""
     optimizer = torch.optim.AdamW(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, lr, len(batches), pct_start=warm_up)
-    for rows in batches:
-        optimizer.zero_grad()
-        loss(rows).backward()
-        optimizer.step()
-        schedule.step()
+    descend(optimizer, batches, loss, schedule)
 
 
 def fit_cnn(images: np.ndarray, labels: np.ndarray, *, classes: int, seed: int) -> Classifier:

@@ -1,23 +1,23 @@
 """Table 2: whether a decoder gives back the digit and the colour of Colored MNIST."""
 
-import hashlib
 import zipfile
-from pathlib import Path
 
 import torch
 from filelock import FileLock
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from fairbench.data.cmnist import ColoredMNIST
-from fairbench.data.sources import cache_folder
+from fairbench.data.base import FairDataModule
+from fairbench.data.folders import cache_folder
 from fairbench.data.split import Split
 from fairbench.evaluation.classifier import one_cycle
-from fairbench.files import replacing
+from fairbench.files import digest, replacing
 from fairbench.methods import Autoencoder
 from fairbench.nn.convolutional import convolution
 from fairbench.nn.heads import mlp
 
+VERSION = 1
+"""Raise this when the same data would train other oracles."""
 EPOCHS = 3
 BATCH_SIZE = 128
 
@@ -50,10 +50,9 @@ class Oracles(nn.Module):
         one_cycle(self, usable, loss, lr=1e-2, warm_up=0.1)
 
 
-def oracles_of(data: ColoredMNIST) -> Oracles:
+def oracles_of(data: FairDataModule) -> Oracles:
     """Trained once and cached, so that every method faces the same pair."""
-    key = hashlib.sha256(data.fingerprint.encode() + Path(__file__).read_bytes()).hexdigest()[:16]
-    path = cache_folder() / f"oracles-{key}.pt"
+    path = cache_folder() / f"oracles-{digest([VERSION, data.fingerprint])}.pt"
     path.parent.mkdir(parents=True, exist_ok=True)
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), FileLock(path.with_suffix(".lock")):
         torch.default_generator.manual_seed(0)

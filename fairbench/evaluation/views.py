@@ -44,7 +44,9 @@ def counterfactuals(method: Autoencoder, split: Split) -> Grid:
     """Figure 4: each source, decoded with some of its reference's codes."""
     source, reference = opposite_pairs(split, method.device)
     own, other = method.means(source), method.means(reference)
-    swaps = [(name,) for name in own if len(own) > 1 and name != "z_r"] + [("z_a", "z_r")] * ("z_r" in own)
+    swaps: list[tuple[str, ...]] = [(name,) for name in own if len(own) > 1 and name != "z_r"]
+    if "z_r" in own:
+        swaps.append(("z_a", "z_r"))
     rows = {"source": source.x, "reference": reference.x, "reconstruction": method.decode(own)}
     for names in swaps:
         rows[f"swap {', '.join(names)}"] = method.decode(own | {name: other[name] for name in names})

@@ -1,1 +1,1 @@
-"""Which runs make a table or a sweep, how they are run, and how a setting is chosen."""
+"""Which runs make a table, a search or a comparison."""

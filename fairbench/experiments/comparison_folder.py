@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 
 from fairbench.data.reading.task import Request
 from fairbench.errors import FairbenchError
-from fairbench.report.comparison import ACCOUNT, Account
-from fairbench.report.ownership import REPORT, require_own, require_replaceable
-from fairbench.report.results import NO_RESULT, RESULTS, TRIALS, read_csv, write_csv
+from fairbench.results.account import ACCOUNT, Account
+from fairbench.results.ownership import REPORT, require_own, require_replaceable
+from fairbench.results.store import NO_RESULT, RESULTS, TRIALS, read_csv, write_csv
 
 SEARCH = "search"
 """The folder of the search's own `results.csv`."""

@@ -9,13 +9,16 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from fairbench.catalog import configs, recipes
 from fairbench.errors import FairbenchError, require_known
-from fairbench.experiments import configs, search_space
-from fairbench.experiments.jobs import Job, as_flags
-from fairbench.experiments.selection import FAIR_RULE, choose
+from fairbench.execution.batch import Ended
+from fairbench.execution.jobs import Job, Place, as_flags
+from fairbench.experiments import search_space
+from fairbench.experiments.command import Command
 from fairbench.files import write_text
-from fairbench.report.ownership import BEST
-from fairbench.report.results import TRIALS, failed, read_results, write_csv
+from fairbench.results.ownership import BEST, require_replaceable
+from fairbench.results.selection import FAIR_RULE, Rule, choose
+from fairbench.results.store import TRIALS, failed, read_results, write_csv
 
 SEED = "seed_everything"
 
@@ -23,8 +26,8 @@ SEED = "seed_everything"
 @dataclass(frozen=True)
 class Sweep:
     name: str
-    config: Path
-    """The config that each trial overrides."""
+    config: str
+    """The config that each trial overrides, as `--config` takes it."""
     flags: tuple[str, ...]
     """The other fixed arguments of `fairbench fit`."""
     settings: list[dict[str, Any]]
@@ -35,7 +38,8 @@ class Sweep:
     @classmethod
     def read(cls, name: str | Path, count: int | None = None) -> "Sweep":
         """`count` is the most settings to try. By default it is the file's `run_cap` over its seeds."""
-        path = configs.find(name)
+        if (path := configs.find(name)) is None:
+            raise FairbenchError(f"There is no sweep file at {name}. `fairbench write-sweep` makes one.")
         spec = configs.read(path)
         if not isinstance(spec.get("parameters"), dict):
             raise FairbenchError(f"{path} has no `parameters`. Is it a sweep file?")
@@ -61,11 +65,15 @@ class Sweep:
         return cls(path.stem, config, flags, distinct, seeds, metric["name"], metric.get("goal", "minimize"))
 
     def jobs(self, extra: Sequence[str] = ()) -> list[Job]:
-        labels = {"table": f"sweep {self.name}", **configs.labels(self.config)}
+        recipe, path = recipes.recipe_behind(self.config), Path(self.config).resolve()
+        names = (path.parent.name, path.stem, "custom")
+        if recipe:
+            names = (recipe.dataset.name, recipe.method.name, recipe.profile)
         return [
             Job(
-                labels | {"trial": json.dumps(setting), "seed": seed},
+                Place(f"sweep {self.name}", *names, seed, json.dumps(setting)),
                 (f"--config={self.config}", *self.flags, *extra, *as_flags(setting | {SEED: seed})),
+                recipe is not None and recipe.is_large,
             )
             for setting in self.settings
             for seed in self.seeds
@@ -78,13 +86,13 @@ class Sweep:
         runs = runs[runs["trial"].isin(order) & runs["seed"].isin(self.seeds)]
         runs = runs.sort_values("trial", key=lambda trials: trials.map(order), kind="stable")
         if not all(map(failed, runs.to_dict("records"))):
-            figures = (f"val/{name}" for name in runs.select_dtypes("number"))
-            require_known(self.objective, figures, "sweep metric")
-        trials = choose(runs, self.objective, self.goal)
+            metrics = (f"val/{name}" for name in runs.select_dtypes("number"))
+            require_known(self.objective, metrics, "sweep metric")
+        trials = choose(runs, Rule(), self.objective, self.goal)
         write_csv(trials, out / TRIALS)
         for trial in trials.loc[trials["chosen"], "trial"]:
-            config = overridden(
-                configs.read(self.config), from_flags([*self.flags, *extra]) | json.loads(trial)
+            config = configs.overridden(
+                recipes.load(self.config), from_flags([*self.flags, *extra]) | json.loads(trial)
             )
             write_text(out / BEST, yaml.safe_dump(config, sort_keys=False))
         if not trials["chosen"].any():
@@ -92,14 +100,17 @@ class Sweep:
         return trials
 
 
-def fit_arguments(command: list[Any], path: Path) -> tuple[Path, tuple[str, ...]]:
+def fit_arguments(command: list[Any], path: Path) -> tuple[str, tuple[str, ...]]:
     """The config and the other arguments in a sweep's `command`, less wandb's macros."""
     words = [str(word) for word in command if not str(word).startswith("${")]
     flags = from_flags(words[words.index("fit") + 1 :]) if "fit" in words else {}
     if "config" not in flags:
         raise FairbenchError(f"The `command` of {path} must be: fairbench, fit, --config=FILE, ${{args}}.")
     flags.pop("score_test", None)
-    return configs.find(flags.pop("config")), tuple(as_flags(flags))
+    config = flags.pop("config")
+    name = json.dumps(config) if isinstance(config, dict) else str(config)
+    recipes.load(name)  # Refuse a faulty one now, and not in each trial.
+    return name, tuple(as_flags(flags))
 
 
 def from_flags(words: Sequence[str]) -> dict[str, Any]:
@@ -110,14 +121,12 @@ def from_flags(words: Sequence[str]) -> dict[str, Any]:
     return {key[2:]: yaml.safe_load(value) for key, value in zip(parts[::2], parts[1::2], strict=True)}
 
 
-def overridden(config: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
-    """`config` with dotted keys set as the command line would set them."""
-    for key, value in values.items():
-        *parents, leaf = key.split(".")
-        if parents in (["model"], ["data"]) and leaf != "class_path":
-            parents.append("init_args")
-        section = config
-        for parent in parents:
-            section = section.setdefault(parent, {})
-        section[leaf] = value
-    return config
+def run_sweep(command: Command, file: str, count: int | None = None) -> list[Ended]:
+    sweep = Sweep.read(file, count)
+    out = command.out or Path("runs") / "sweeps" / sweep.name
+    require_replaceable(out, BEST)
+    with command.runner() as runner:
+        runs = runner.run(sweep.jobs(command.flags), out, "val")
+    has_winner = sweep.conclude(out, command.flags)["chosen"].any()
+    command.conclude(out, [f"Chosen config: {out / BEST}" if has_winner else "No setting is eligible."])
+    return runs

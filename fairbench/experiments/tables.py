@@ -1,41 +1,87 @@
 """Which runs make the papers' tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
-from fairbench.data.fetch import fetch
-from fairbench.data.layouts import locate
+from fairbench.catalog import entries, papers
+from fairbench.catalog.cards import MethodCard
+from fairbench.catalog.configs import CONFIGS
+from fairbench.catalog.datasets import Dataset, dataset, datasets_of
+from fairbench.catalog.papers import NULL_SAMPLING
+from fairbench.catalog.recipes import PAPER, Recipe
+from fairbench.data.fetch import obtain
 from fairbench.errors import FairbenchError, require_known
-from fairbench.experiments import configs, null_sampling
-from fairbench.experiments.jobs import Job, as_flags
-from fairbench.experiments.null_sampling import Cell
-from fairbench.report.published import CONTROLS, METHODS, NULL_SAMPLING
-from fairbench.report.results import TRIALS, read_csv, write_csv
+from fairbench.execution.batch import Ended
+from fairbench.execution.jobs import Job, Place
+from fairbench.experiments.command import Command
+from fairbench.results.store import TRIALS, read_csv, write_csv
 
-DATASETS = {
-    "table1": ("adult", "utkface", "dogs_cats", "celeba"),
-    "table2": ("cmnist",),
-    NULL_SAMPLING: ("adult", "cmnist", "celeba"),
-}
-PHOTOGRAPHS = ("utkface", "dogs_cats", "celeba")
+ALL = "all"
+"""Among the methods that a user names: the table's usual rows."""
 
 
 @dataclass(frozen=True)
-class Plan:
-    jobs: list[Job]
-    missing: list[FairbenchError]
-    """The datasets that were left out, and how to get them."""
+class Row:
+    """The runs behind one result in a table, which differ only in their seed."""
+
+    recipe: Recipe
+    name: str
+    seeds: int
+    draws_figures: bool = False
+    bias: dict[str, float] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
+
+    def jobs(self, table: str) -> Iterator[Job]:
+        recipe = self.recipe
+        biased = (f"--data.{option}={value}" for option, value in self.bias.items())
+        args = (f"--config={json.dumps(recipe.config())}", *biased, *self.flags)
+        for seed in range(self.seeds):
+            place = Place(table, recipe.dataset.name, self.name, recipe.profile, seed, None, **self.bias)
+            own = (f"--seed_everything={seed}", f"--figures={seed == 0 and self.draws_figures}")
+            yield Job(place, (*args, *own), recipe.is_large)
 
 
-def cells_of(table: str, dataset: str, profile: str, seeds: int | None) -> list[Cell]:
+def recipe_of(table: str, data: Dataset, method: MethodCard, profile: str) -> Recipe:
+    return Recipe(data, method, profile, NULL_SAMPLING if table == NULL_SAMPLING else None)
+
+
+def null_sampling_rows(recipes: dict[str, Recipe], seeds: int | None) -> Iterator[Row]:
+    """The table's rows have `seeds`. Each further point of a curve has one."""
+    study = papers.bias_study(next(iter(recipes.values())).dataset.name)
+    for bias in (*study.headline, *study.curve):
+        for name in papers.NULL_ROWS if bias in study.headline else study.on_curve:
+            count = (seeds or recipes[name].seeds) if bias in study.headline else 1
+            yield Row(
+                recipes[name], name, count, bias == 0 and name in papers.NULL_PICTURED, {study.option: bias}
+            )
+    for size in study.sizes:
+        name = f"{papers.NULL_METHOD}-zs{size}"
+        flags = (f"--name={name}", f"--model.sensitive_size={size}")
+        yield Row(recipes[papers.NULL_METHOD], name, 1, False, {study.option: 0}, flags)
+
+
+def usual_rows(table: str, data: Dataset, profile: str, seeds: int | None) -> list[Row]:
+    recipes = {name: recipe_of(table, data, card, profile) for name, card in entries.methods().items()}
     if table == NULL_SAMPLING:
-        return list(null_sampling.cells(dataset, seeds))
-    count = seeds or (3 if dataset in PHOTOGRAPHS and profile == "quick" else 5)
-    names = [name for name in (*METHODS, *CONTROLS) if configs.shipped(dataset, name, profile).exists()]
-    return [Cell(name, count, name in METHODS) for name in names]
+        return list(null_sampling_rows(recipes, seeds))
+    return [
+        Row(recipe, name, seeds or recipe.seeds, not recipe.method.is_control)
+        for name, recipe in recipes.items()
+        if recipe.preset
+    ]
+
+
+def columns_of(table: str, names: Sequence[str] | None) -> list[Dataset]:
+    """Tables come first, since their runs are short."""
+    known = {data.name: data for data in sorted(datasets_of(table), key=lambda data: data.input != "table")}
+    return [
+        dataset(name) if "." in name else known[require_known(name, known, f"dataset of {table}")]
+        for name in dict.fromkeys(names or known)
+    ]
 
 
 def plan(
@@ -44,54 +90,62 @@ def plan(
     datasets: Sequence[str] | None = None,
     methods: Sequence[str] | None = None,
     seeds: int | None = None,
-    extra: Sequence[str] = (),
-) -> Plan:
-    """The runs of a table. `extra` are further arguments for the `fit` of each."""
-    datasets = [
-        require_known(name, DATASETS[table], f"dataset of {table}") for name in datasets or DATASETS[table]
-    ]
-    cells = {dataset: cells_of(table, dataset, profile, seeds) for dataset in datasets}
-    own = [name for name in methods or () if "." in name]
-    known = ["all", *dict.fromkeys(cell.method for column in cells.values() for cell in column)]
-    wanted = [require_known(name, known, "method") for name in methods or ["all"] if name not in own]
-    if own and table == NULL_SAMPLING:
-        raise FairbenchError("Your own method can join table1 and table2. Here, use `fit` with --data.eta.")
+) -> tuple[list[Job], list[str]]:
+    """The runs of a table, and how to get each dataset that was left out."""
+    columns = columns_of(table, datasets)
+    usual = [usual_rows(table, data, profile, seeds) for data in columns]
+    named = {card.name: card for card in (entries.method(name) for name in methods or () if name != ALL)}
+    listed = {row.recipe.method.name for rows in usual for row in rows}
+    others = [card for name, card in named.items() if name not in listed]
+    if others and table == NULL_SAMPLING:
+        raise FairbenchError(f"{others[0].name} can join table1 and table2. Here, use `fit` with --data.eta.")
     jobs, missing = [], []
-    for dataset in cells:
+    for data, rows in zip(columns, usual, strict=True):
         try:
-            if dataset == "cmnist":
-                fetch(dataset)
-            locate(dataset)
+            if data.name in entries.datasets():
+                obtain(data.card)
         except FairbenchError as error:
-            missing.append(error)
+            missing.append(str(error))
             continue
-        labels = {"table": table, "dataset": dataset, "profile": profile}
-        column = [cell for cell in cells[dataset] if "all" in wanted or cell.method in wanted]
-        for cell in column + [Cell(name, cells[dataset][0].seeds) for name in own]:
-            name = configs.row_name(cell.method)
-            config = [f"--config={configs.shipped(dataset, cell.method, profile, table)}"]
-            if cell.method in own:
-                config = as_flags(configs.for_class(cell.method, dataset, profile) | {"name": name})
-            for seed in range(cell.seeds):
-                flags = (f"--seed_everything={seed}", f"--figures={seed == 0 and cell.draws_figures}")
-                place = labels | {"method": name, "seed": seed} | cell.labels
-                jobs.append(Job(place, (*config, *flags, *cell.flags, *extra)))
+        rows = [row for row in rows if ALL in (methods or [ALL]) or row.recipe.method.name in named]
+        for recipe in (recipe_of(table, data, card, profile) for card in others):
+            rows.append(Row(recipe, recipe.method.name, seeds or recipe.seeds))
+        jobs += [job for row in rows for job in row.jobs(table)]
     if not jobs:
-        raise FairbenchError(" ".join(map(str, missing)))
-    return Plan(jobs, missing)
+        raise FairbenchError(" ".join(missing))
+    return jobs, missing
 
 
 def copy_trials(table: str, out: Path) -> None:
-    """Put the recorded searches behind the shipped configs beside the results, for the report."""
-    paths = sorted((configs.CONFIGS / "trials").glob("*.csv"))
-    searches = [read_csv(path) for path in paths if ("-null-" in path.name) == (table == NULL_SAMPLING)]
-    searches = [trials for trials in searches if trials["dataset"].iloc[0] in DATASETS[table]]
-    if searches:
-        trials = pd.concat(searches)
-        # A search of a config that serves both profiles counts for both.
-        shared = [
-            configs.shipped(dataset, method, "paper", table)
-            == configs.shipped(dataset, method, "quick", table)
-            for dataset, method in zip(trials["dataset"], trials["method"], strict=True)
-        ]
-        write_csv(pd.concat([trials, trials[shared].assign(profile="paper")]), out / TRIALS)
+    """Put the recorded searches behind the shipped settings beside the results, for the report."""
+    searches = {}
+    # The longer name wins, so that a sweep's own file takes the place of its rows in its dataset's.
+    for path in sorted((CONFIGS / "trials").glob("*.csv"), key=lambda path: (len(path.name), path.name)):
+        if ("-null-" in path.name) == (table == NULL_SAMPLING):
+            searches.update(iter(read_csv(path).groupby(["dataset", "method", "profile"])))
+    columns, kept = {data.name: data for data in datasets_of(table)}, []
+    for (name, method, profile), trials in searches.items():
+        if name in columns and method in entries.methods():
+            kept.append(trials)
+            recipe = recipe_of(table, columns[name], entries.method(method), profile)
+            if profile != PAPER and replace(recipe, profile=PAPER).setup == recipe.setup:
+                kept.append(trials.assign(profile=PAPER))  # The same settings serve both profiles.
+    if kept:
+        write_csv(pd.concat(kept), out / TRIALS)
+
+
+def reproduce(
+    command: Command,
+    table: str,
+    profile: str,
+    datasets: Sequence[str] | None = None,
+    methods: Sequence[str] | None = None,
+    seeds: int | None = None,
+) -> list[Ended]:
+    out = command.out or Path("runs") / table
+    jobs, missing = plan(table, profile, datasets, methods, seeds)
+    with command.runner() as runner:
+        runs = runner.run([job.plus(*command.flags) for job in jobs], out, "test")
+    copy_trials(table, out)
+    command.conclude(out, missing)
+    return runs

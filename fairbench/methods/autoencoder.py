@@ -15,7 +15,7 @@ from fairbench.nn.noise import RowNoise
 
 
 class Autoencoder(Method):
-    """A method with a decoder. The names of its blocks drive Table 2's swap and the paper's figures.
+    """A method with a decoder. The names of its latent blocks drive Table 2's swap and the paper's figures.
 
     Args:
         squared_share: For images, the share of training that starts on the squared reconstruction error,
@@ -53,7 +53,7 @@ class Autoencoder(Method):
         size = self.latents // 4 if size is None else size
         if size < 1 or size * len(names) >= self.latents:
             raise FairbenchError(
-                f"{self.name} needs {len(names)} codes of {max(size, 1)} and room for z_x, "
+                f"{self.name} needs {len(names)} blocks of {max(size, 1)} and room for z_x, "
                 f"which {self.latents} latents cannot hold."
             )
         return {"z_x": self.latents - size * len(names), **dict.fromkeys(names, size)}
@@ -83,7 +83,7 @@ class Autoencoder(Method):
         return self.decoder(torch.cat(list(codes.values()), 1))
 
     def null_sample(self, batch: Batch, kept: str) -> Tensor:
-        """Inputs decoded from the code `kept` alone, with zeros for the others."""
+        """Inputs decoded from the block `kept` alone, with zeros for the others."""
         output = self.decode({name: z * (name == kept) for name, z in self.means(batch).items()})
         return output if self.backbone.images else self.decoder.harden(output)  # type: ignore[operator]
 
@@ -98,14 +98,9 @@ class Autoencoder(Method):
         unread = x.new_zeros(x.shape[0], dtype=torch.long)
         return self.null_sample(Batch(x, unread, unread), self.released)
 
-    def encode(self, split: Split) -> Tensor:
-        if self.release == "preimage":
-            return self.preimages(split, self.released)
-        return super().encode(split)
-
 
 class Conditional(Autoencoder):
-    """An autoencoder with one code, whose decoder is also given s, so that the code need not hold it."""
+    """An autoencoder with one latent block. Its decoder is also given s, so the block need not hold it."""
 
     released = "z"
     sensitive = "s"

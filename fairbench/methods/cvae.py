@@ -2,6 +2,7 @@ from typing import Any
 
 from torch import Tensor
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import adversary_loss, confusion
 from fairbench.methods.autoencoder import Conditional
@@ -9,11 +10,13 @@ from fairbench.nn.heads import Adversary
 
 
 class CVAE(Conditional):
-    """The conditional VAE that Kehrenberg et al. (ECCV 2020) set against their INN. It never sees y.
+    """The conditional VAE that the null-sampling paper sets against its INN. Releases z, and never sees y.
+
+    Kehrenberg et al., ECCV 2020: https://arxiv.org/abs/2008.05248
 
     The decoder reads [z, s], and an adversary keeps s out of z. Its null-sample is z decoded with no s:
 
-        REC + beta KL + lambda CE(adv(z), uniform)
+        reconstruction + beta KL + lambda CE(adv(z), uniform)
 
     Departure: the encoder pushes the adversary to the base rates; the authors reverse its gradient.
 
@@ -21,9 +24,33 @@ class CVAE(Conditional):
         kl_weight: beta.
         confusion_weight: lambda.
         head_hidden: The width of the adversary's two hidden layers.
+
+    Example:
+        >>> method = CVAE(data=describe(x, y, s), confusion_weight=100)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 32])
     """
 
-    name = "cvae"
+    card = MethodCard(
+        name="cvae",
+        title="cVAE",
+        version=1,
+        position=10,
+        presets={
+            "table/null-sampling": Preset(
+                settings={"adversary_lr": 0.01, "head_hidden": 64},
+                search={"confusion_weight": [10, 100], "release": ["mean", "preimage"]},
+            ),
+            "images/null-sampling": Preset(
+                settings={"adversary_lr": 0.01, "kl_weight": 1, "confusion_weight": 1000}
+            ),
+            "small-images/null-sampling": Preset(
+                settings={"release": "preimage", "adversary_lr": 0.01, "kl_weight": 1},
+                search={"confusion_weight": [30, 300]},
+            ),
+        },
+    )
     trains_on_y = False
     dial = "confusion_weight"
 

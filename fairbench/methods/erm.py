@@ -6,15 +6,34 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch, Split
 from fairbench.errors import UnfitError
 from fairbench.methods.base import Method
 
 
 class ERM(Method):
-    """The encoder and a linear classifier, with no fairness term. Releases the encoder's output."""
+    """Empirical risk minimisation: the encoder and a linear classifier, trained on CE_y alone.
 
-    name = "erm"
+    It releases the encoder's output.
+
+    Example:
+        >>> method = ERM(data=describe(x, y, s), latents=4)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 4])
+    """
+
+    card = MethodCard(
+        name="erm",
+        version=1,
+        position=21,
+        role="reference",
+        presets={
+            "table": Preset(search={"lr": [0.0003, 0.003], "weight_decay": [1, 3]}, metric="acc", compare=[]),
+            "images": Preset(compare=[]),
+        },
+    )
 
     def __init__(self, **shared: Any) -> None:
         super().__init__(**shared)
@@ -31,12 +50,33 @@ class ERM(Method):
 
 
 class Reweighting(ERM):
-    """ERM on rows weighted by P(y) P(s) / P(y, s) (Kamiran and Calders 2012).
+    """ERM with each row's CE_y weighted by P(y) P(s) / P(y, s).
+
+    Kamiran and Calders 2012: https://doi.org/10.1007/s10115-011-0463-8
 
     The probe trains with the same weights, since an unweighted one would learn the dependence back.
+
+    Example:
+        >>> method = Reweighting(data=describe(x, y, s), latents=4)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 4])
     """
 
-    name = "reweighting"
+    card = MethodCard(
+        name="reweighting",
+        version=1,
+        position=22,
+        role="control",
+        follows="erm",
+        presets={
+            "table": Preset(compare=[]),
+            "images": Preset(compare=[]),
+            "table/null-sampling": Preset(settings={"lr": 0.0003}),
+            "images/null-sampling": Preset(),
+            "small-images/null-sampling": Preset(),
+        },
+    )
     weights: Tensor
 
     def __init__(self, **shared: Any) -> None:
@@ -44,8 +84,8 @@ class Reweighting(ERM):
         self.register_buffer("weights", torch.ones(self.classes, self.groups))
 
     def on_train_start(self) -> None:
-        train = self.dataset.splits.train
-        joint = train.counts(self.classes, self.groups) / len(train)
+        counts = self.dataset.training_counts(self.classes, self.groups)
+        joint = counts / counts.sum()
         if (joint > 0).sum(0).max() == 1:
             raise UnfitError("s decides y in the training rows, so the rows that need weight do not exist.")
         self.weights.copy_(torch.where(joint > 0, joint.sum(1, keepdim=True) * joint.sum(0) / joint, 0))
@@ -55,9 +95,30 @@ class Reweighting(ERM):
 
 
 class LEACE(ERM):
-    """ERM's code after the least change that hides s from every linear classifier (Belrose et al. 2023)."""
+    """ERM's representation after the least change that hides s from every linear classifier.
 
-    name = "leace"
+    Belrose et al., NeurIPS 2023: https://arxiv.org/abs/2306.03819
+
+    It trains on CE_y alone, and fits the eraser in closed form after the last step.
+
+    Example:
+        >>> method = LEACE(data=describe(x, y, s), latents=4)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 4])
+    """
+
+    card = MethodCard(
+        name="leace",
+        version=1,
+        position=23,
+        role="control",
+        follows="erm",
+        presets={
+            "table": Preset(compare=[]),
+            "images": Preset(compare=[]),
+        },
+    )
     projection: Tensor
     centre: Tensor
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
 from fairbench.losses.adversarial import discriminator_loss, shuffle_blocks
@@ -13,13 +14,17 @@ from fairbench.nn.heads import Adversary, PairHead
 
 
 class FADES(Autoencoder):
-    """Fair disentanglement with sensitive relevance (Jang and Wang, CVPR 2024). Releases z_y.
+    """FADES: fair disentanglement with sensitive relevance. Releases z_y.
+
+    Jang and Wang, CVPR 2024:
+    https://openaccess.thecvf.com/content/CVPR2024/html/Jang_FADES_Fair_Disentanglement_with_Sensitive_Relevance_CVPR_2024_paper.html
 
     The latent is [z_x, z_y, z_r, z_a]. One head predicts y from [z_y, z_r], another s from [z_a, z_r], so
-    that z_r can take what y and s share. With H0 = H(prediction | z_r) and H1 = H(prediction | z_r, the
-    other label), each a mean over both heads:
+    that z_r can take what y and s share. TC is the total correlation. With H0 = H(prediction | z_r) and
+    H1 = H(prediction | z_r, the other label), each a mean over both heads, H0 - H1 is a conditional mutual
+    information (CMI), and the objective is:
 
-        REC + KL + w (CE_y + a CE_s) + l_TC TC(z_y, z_r, z_a) + l_CMI (H0 - H1) - l_CMI beta H0
+        reconstruction + KL + w (CE_y + a CE_s) + l_TC TC(z_y, z_r, z_a) + l_CMI (H0 - H1) - l_CMI beta H0
 
     The bottleneck is scaled by l_CMI as in the authors' code; Eq. 8 prints it without. Departures: the
     discriminator learns in the encoder's step, all terms are on from the first epoch, and the pairs of
@@ -35,9 +40,68 @@ class FADES(Autoencoder):
         beta: The strength of the bottleneck that keeps z_r from taking all of y and s.
         pair_rows: The most rows paired with each other. Fewer is faster, but with many groups biases H1
             down. The batch size gives the authors' estimator.
+
+    Example:
+        >>> method = FADES(data=describe(x, y, s), cmi_weight=1000)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 8])
     """
 
-    name = "fades"
+    card = MethodCard(
+        name="fades",
+        title="FADES",
+        version=1,
+        position=1,
+        presets={
+            "table": Preset(
+                settings={"beta": 0.5},
+                search={"cmi_weight": [0, 100, 300, 3000], "weight_decay": [0, 1]},
+                compare=[100, 1000],
+            ),
+            "images": Preset(
+                settings={
+                    "code_size": 16,
+                    "head_hidden": 64,
+                    "label_weight": 10000,
+                    "cmi_weight": 10000,
+                    "tc_weight": 100,
+                    "beta": 0.5,
+                },
+                search={"cmi_weight": [1000, 10000, 100000]},
+                compare=[3000, 30000],
+            ),
+            "images/paper": Preset(
+                settings={"code_size": 32, "head_hidden": 256},
+                search={"cmi_weight": [0, 100, 1000, 10000], "label_weight": [1000, 4000]},
+            ),
+            "small-images": Preset(
+                settings={
+                    "head_hidden": 16,
+                    "label_weight": 600,
+                    "sensitive_share": 1,
+                    "cmi_weight": 10,
+                    "tc_weight": 3,
+                    "beta": 0.5,
+                },
+                search={"label_weight": [300, 600], "weight_decay": [0.05, 0.3]},
+            ),
+        },
+    )
+    variants = (
+        MethodCard(
+            name="fades-ablated",
+            position=20,
+            role="control",
+            follows="fades",
+            fixed={"cmi_weight": 0, "tc_weight": 0},
+            presets={
+                "table": Preset(),
+                "images": Preset(),
+                "small-images": Preset(),
+            },
+        ),
+    )
     dial = "cmi_weight"
     released = "z_y"
     sensitive = "z_a"

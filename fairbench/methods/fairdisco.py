@@ -3,6 +3,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.dependence import distance_covariance
 from fairbench.methods.autoencoder import Conditional
@@ -10,24 +11,49 @@ from fairbench.methods.base import Release
 
 
 class FairDisCo(Conditional):
-    """Fair representations by distance covariance (Liu et al., KDD 2022). Releases a sample; never sees y.
+    """Fair representations by distance covariance. Releases a sample of z, and never sees y.
+
+    Liu et al., KDD 2022: https://doi.org/10.1145/3534678.3539302
 
     The decoder reads [z, s], so z has no need to hold s. V is the squared distance between the joint
     density of (z, s) and the product of its marginals, in closed form for Gaussian posteriors:
 
-        REC + KL + beta V
+        reconstruction + KL + beta V
 
     Departures: V is multiplied by (4 pi)^(d/2), so the authors' beta of 1e7 at 8 latents is 400 here. V
     counts each row's overlap with itself, so a smaller batch needs a smaller beta. The encoder does not
-    read s, and numeric columns are not binned.
+    read s, and numeric columns are not made categorical.
 
     Args:
         dependence_weight: beta.
         latents: Keep it near 8. In many dimensions no two posteriors overlap, and V no longer sees s.
         release: A sample, as the authors release. The means can leak what samples hide.
+
+    Example:
+        >>> method = FairDisCo(data=describe(x, y, s), dependence_weight=30)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 8])
     """
 
-    name = "fairdisco"
+    card = MethodCard(
+        name="fairdisco",
+        title="FairDisCo",
+        version=1,
+        position=5,
+        presets={
+            "table": Preset(
+                search={"dependence_weight": [0, 1, 10, 1000], "weight_decay": [0, 1]}, compare=[1, 30]
+            ),
+            "images": Preset(
+                settings={"latents": 10, "dependence_weight": 32},
+                search={"dependence_weight": [3, 32, 320]},
+                compare=[32, 320],
+            ),
+            "images/paper": Preset(search={"dependence_weight": [0, 1, 32, 10000], "lr": [0.0003, 0.001]}),
+            "small-images": Preset(search={"dependence_weight": [0.1, 10], "weight_decay": [0.05, 0.3]}),
+        },
+    )
     trains_on_y = False
     dial = "dependence_weight"
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from torch import Tensor
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import adversary_loss, confusion, discriminator_loss, shuffle_columns
 from fairbench.methods.autoencoder import Autoencoder
@@ -11,21 +12,58 @@ from fairbench.nn.heads import Adversary
 class FairFactorVAE(Autoencoder):
     """FactorVAE with an adversary for s. Releases all of z, and never sees y.
 
-    A discriminator tells z from z with every dimension shuffled, and the encoder pushes the adversary's
-    output to uniform:
+    Liu, Sun and Zhao, "Fair transfer learning with factor variational auto-encoder", Neural Processing
+    Letters 55(3), 2023. Neither its full text nor its code was available, so this may differ from what its
+    authors ran. It is rebuilt from the description in the FADES paper:
+    https://openaccess.thecvf.com/content/CVPR2024/html/Jang_FADES_Fair_Disentanglement_with_Sensitive_Relevance_CVPR_2024_paper.html
 
-        REC + KL + gamma TC(z) + lambda CE(adv(z), uniform)
+    A discriminator estimates the total correlation (TC) by telling z from z with every dimension shuffled,
+    and the encoder pushes the adversary's output to uniform:
 
-    The objective is rebuilt from the FADES paper's description. Neither the original's full text nor its
-    code was available, so it may differ from what its authors ran.
+        reconstruction + KL + gamma TC(z) + lambda CE(adv(z), uniform)
 
     Args:
         head_hidden: The width of the two hidden layers of the discriminator and the adversary.
         tc_weight: gamma.
         confusion_weight: lambda.
+
+    Example:
+        >>> method = FairFactorVAE(data=describe(x, y, s), confusion_weight=100)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 32])
     """
 
-    name = "fairfactorvae"
+    card = MethodCard(
+        name="fairfactorvae",
+        title="FairFactorVAE",
+        version=1,
+        position=6,
+        presets={
+            "table": Preset(
+                settings={"adversary_lr": 0.01, "tc_weight": 10},
+                search={"confusion_weight": [0, 10, 100, 10000], "weight_decay": [0, 1]},
+                compare=[30, 1000],
+            ),
+            "images": Preset(
+                settings={
+                    "adversary_lr": 0.005,
+                    "head_hidden": 256,
+                    "tc_weight": 10,
+                    "confusion_weight": 100,
+                },
+                search={"confusion_weight": [100, 1000, 10000]},
+                compare=[1000, 10000],
+            ),
+            "images/paper": Preset(
+                settings={"adversary_lr": 0.001},
+                search={"confusion_weight": [0, 100, 1000, 10000], "tc_weight": [10, 40]},
+            ),
+            "small-images": Preset(
+                settings={"tc_weight": 3}, search={"confusion_weight": [3, 30], "weight_decay": [0.05, 0.3]}
+            ),
+        },
+    )
     trains_on_y = False
     dial = "confusion_weight"
     caveat = "Rebuilt from its description; no code or full text was available."

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import discriminator_loss, shuffle_blocks
 from fairbench.methods.autoencoder import Autoencoder
@@ -12,13 +13,15 @@ from fairbench.nn.heads import Adversary
 
 
 class FFVAE(Autoencoder):
-    """Flexibly fair VAE (Creager et al., ICML 2019). Releases z, and never sees y.
+    """Flexibly fair VAE. Releases z, and never sees y.
+
+    Creager et al., ICML 2019: https://arxiv.org/abs/1906.02589
 
     The latent is [z, b]. b is deterministic: the logit of s, or one logit a group if there are more than
-    two. It comes on top of the latents, and has no KL. A discriminator tells [z, b] from its two blocks
-    shuffled apart:
+    two. It comes on top of the latents, and has no KL. A discriminator estimates the total correlation (TC)
+    by telling [z, b] from its two blocks shuffled apart:
 
-        REC + KL(z) + alpha CE(b, s) + gamma TC(z, b)
+        reconstruction + KL(z) + alpha CE(b, s) + gamma TC(z, b)
 
     Departures: the discriminator learns in the encoder's step, and downstream b is dropped, as in the FADES
     paper, where the source replaces it with noise.
@@ -27,9 +30,40 @@ class FFVAE(Autoencoder):
         head_hidden: The width of the discriminator's two hidden layers.
         sensitive_weight: alpha.
         tc_weight: gamma.
+
+    Example:
+        >>> method = FFVAE(data=describe(x, y, s), tc_weight=30)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 32])
     """
 
-    name = "ffvae"
+    card = MethodCard(
+        name="ffvae",
+        title="FFVAE",
+        version=1,
+        position=3,
+        presets={
+            "table": Preset(
+                settings={"adversary_lr": 0.01, "sensitive_weight": 10},
+                search={"tc_weight": [0, 1, 10, 1000], "weight_decay": [0, 1]},
+                compare=[1, 30],
+            ),
+            "images": Preset(
+                settings={"adversary_lr": 0.005, "head_hidden": 256, "sensitive_weight": 1000},
+                search={"tc_weight": [10, 100, 1000]},
+                compare=[100, 1000],
+            ),
+            "images/paper": Preset(
+                settings={"adversary_lr": 0.001},
+                search={"tc_weight": [0, 30, 256, 3000], "sensitive_weight": [1000, 4000]},
+            ),
+            "small-images": Preset(
+                settings={"tc_weight": 3},
+                search={"sensitive_weight": [100, 600], "weight_decay": [0.05, 0.3]},
+            ),
+        },
+    )
     trains_on_y = False
     dial = "tc_weight"
     released = "z"

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import adversary_loss, confusion
 from fairbench.methods.autoencoder import Autoencoder
@@ -11,12 +12,14 @@ from fairbench.nn.heads import Adversary, Head
 
 
 class GVAE(Autoencoder):
-    """Guided VAE (Ding et al., CVPR 2020), guided by both labels as in the FADES paper. Releases z_y.
+    """Guided VAE, guided by both labels as in the FADES paper. Releases z_y.
+
+    Ding et al., CVPR 2020: https://arxiv.org/abs/2004.01255
 
     The latent is [z_x, z_y, z_a]. Heads predict y from z_y and s from z_a (excitation). An adversary for
     each label reads all the other blocks, and the encoder pushes its output to uniform (inhibition):
 
-        REC + KL + w (CE_y + CE_s) + l (CE(adv_y, uniform) + CE(adv_s, uniform))
+        reconstruction + KL + w (CE_y + CE_s) + l (CE(adv_y, uniform) + CE(adv_s, uniform))
 
     Departures: the source's three steps are one, heads and adversaries have no BatchNorm, adversaries are
     given the base rates, and inhibition has a weight of its own where the source has l = w.
@@ -26,9 +29,46 @@ class GVAE(Autoencoder):
         head_hidden: The width of the two hidden layers of heads and adversaries.
         label_weight: w.
         inhibition_weight: l.
+
+    Example:
+        >>> method = GVAE(data=describe(x, y, s), inhibition_weight=100)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 8])
     """
 
-    name = "gvae"
+    card = MethodCard(
+        name="gvae",
+        title="GVAE",
+        version=1,
+        position=2,
+        presets={
+            "table": Preset(
+                settings={"adversary_lr": 0.01, "label_weight": 50},
+                search={"inhibition_weight": [0, 10, 100, 10000], "weight_decay": [0, 1]},
+                compare=[10, 300],
+            ),
+            "images": Preset(
+                settings={
+                    "adversary_lr": 0.005,
+                    "code_size": 16,
+                    "head_hidden": 64,
+                    "label_weight": 10000,
+                    "inhibition_weight": 3000,
+                },
+                search={"inhibition_weight": [300, 3000, 30000]},
+                compare=[3000, 30000],
+            ),
+            "images/paper": Preset(
+                settings={"adversary_lr": 0.001, "code_size": 32, "head_hidden": 256},
+                search={"inhibition_weight": [0, 200, 1000, 10000], "label_weight": [1000, 4000]},
+            ),
+            "small-images": Preset(
+                settings={"label_weight": 600},
+                search={"label_weight": [300, 600], "weight_decay": [0.05, 0.3]},
+            ),
+        },
+    )
     dial = "inhibition_weight"
     released = "z_y"
     sensitive = "z_a"

@@ -1,31 +1,35 @@
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from fairbench.data.split import Batch
+from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
 from fairbench.losses.adversarial import adversary_loss
 from fairbench.losses.likelihood import negative_log_likelihood
 from fairbench.methods.autoencoder import Autoencoder
-from fairbench.methods.schedule import Stage
 from fairbench.nn.flows import Chain, PixelFlow, vector_flow
 from fairbench.nn.heads import Adversary
+from fairbench.training.schedule import Stage
 
 
 class INN(Autoencoder):
-    """The null-sampling invertible network (Kehrenberg et al., ECCV 2020). Releases z_y, and never sees y.
+    """The null-sampling invertible neural network. Releases z_y, and never sees y.
+
+    Kehrenberg et al., ECCV 2020: https://arxiv.org/abs/2008.05248
 
     A bijection f(x) = [z_y, z_s] keeps everything, and adversaries drive s out of z_y and so into the few
     latents of z_s. The null-sample f^-1([z_y, 0]) is then an input without s; `release: preimage` gives it.
 
-        NLL / dim(z) - lambda mean_k CE(adv_k(z_y), s)
+        negative log-likelihood / dim(z) - lambda mean_k CE(adv_k(z_y), s)
 
-    On `code`, the flow reads a frozen autoencoder's standardised code, which the first stage of the same
+    On `code`, the flow reads a frozen autoencoder's standardised latent, which the first stage of the same
     `fit` trains. Only the flow on `pixels` loses no information. Departures: the flow on pixels has Glow's
-    normalisation, the adversaries are plain MLPs, and the autoencoder's code gets noise.
+    normalisation, the adversaries are plain MLPs, and the autoencoder's latent gets noise.
 
     Args:
         flow_on: What the flow reads. `pixels` ignores `backbone`, `hidden` and `latents`.
@@ -35,15 +39,111 @@ class INN(Autoencoder):
         levels: How often the flow on pixels halves the image.
         bits: The depth to which the flow on pixels quantises each colour, before it adds uniform noise.
         autoencoder_share: The share of the steps that train the autoencoder.
-        code_noise: The deviation of the noise on its code while it trains, which keeps the code smooth.
-        flow_noise: The same while the flow trains. It dequantises a code that lies in clusters.
+        code_noise: The deviation of the noise on its latent while it trains, which keeps that smooth.
+        flow_noise: The same while the flow trains. It dequantises a latent that lies in clusters.
         reversal_weight: lambda.
         adversaries: The size of the ensemble.
         head_hidden: The widths of an adversary's hidden layers. With none it is linear.
         reset_chance: The chance, at each step, that an adversary starts afresh.
+
+    Example:
+        >>> method = INN(data=describe(x, y, s), latents=6, sensitive_size=1)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 5])
     """
 
-    name = "inn"
+    card = MethodCard(
+        name="inn",
+        title="INN",
+        version=1,
+        position=7,
+        presets={
+            "table": Preset(
+                settings={"lr": 0.006, "depth": 2, "head_hidden": [64, 64], "flow_noise": 0.7},
+                search={"reversal_weight": [0, 0.1, 0.5, 10], "weight_decay": [0, 1]},
+                compare=[0.3, 3],
+            ),
+            "images": Preset(
+                settings={
+                    "adversary_lr": 0.006,
+                    "autoencoder_share": 0.6,
+                    "sensitive_size": 2,
+                    "depth": 1,
+                    "reversal_weight": 0.5,
+                    "flow_noise": 0.6,
+                },
+                search={"reversal_weight": [0.1, 0.5, 2]},
+                compare=[0.3, 3],
+            ),
+            "images/paper": Preset(
+                settings={"adversary_lr": 0.001},
+                search={"reversal_weight": [0, 0.1, 0.5, 2], "flow_noise": [0.2, 0.7]},
+            ),
+            "small-images": Preset(
+                settings={"adversary_lr": 0.01, "autoencoder_share": 0.7, "sensitive_size": 3},
+                search={"reversal_weight": [0.2, 1], "weight_decay": [0.05, 0.3]},
+            ),
+            "table/null-sampling": Preset(
+                settings={
+                    "adversary_lr": 0.003,
+                    "depth": 1,
+                    "flow_hidden": 20,
+                    "head_hidden": [],
+                    "reset_chance": 0,
+                    "autoencoder_share": 0.25,
+                },
+                search={"reversal_weight": [0.25, 0.5], "flow_noise": [0.4, 0.7]},
+            ),
+            "images/null-sampling": Preset(
+                settings={
+                    "adversary_lr": 0.01,
+                    "autoencoder_share": 0.5,
+                    "sensitive_size": 2,
+                    "depth": 2,
+                    "reversal_weight": 0.5,
+                },
+                length=2,
+            ),
+            "small-images/null-sampling": Preset(
+                settings={
+                    "release": "preimage",
+                    "adversary_lr": 0.01,
+                    "autoencoder_share": 0.5,
+                    "sensitive_size": 3,
+                    "flow_hidden": 128,
+                },
+                search={"reversal_weight": [0.5, 1]},
+                length=2,
+            ),
+            "images/null-sampling/paper": Preset(
+                settings={
+                    "flow_on": "pixels",
+                    "release": "preimage",
+                    "lr": 0.0003,
+                    "flow_hidden": 512,
+                    "head_hidden": [512, 512],
+                    "reversal_weight": 0.01,
+                    "depth": 32,
+                    "sensitive_size": 12,
+                    "adversaries": 10,
+                }
+            ),
+            "small-images/null-sampling/paper": Preset(
+                settings={
+                    "flow_on": "pixels",
+                    "release": "preimage",
+                    "lr": 0.0003,
+                    "flow_hidden": 512,
+                    "head_hidden": [512, 512],
+                    "reversal_weight": 0.01,
+                    "depth": 24,
+                    "sensitive_size": 6,
+                    "adversaries": 3,
+                }
+            ),
+        },
+    )
     trains_on_y = False
     dial = "reversal_weight"
     released = "z_y"
@@ -74,7 +174,7 @@ class INN(Autoencoder):
             raise FairbenchError(f"autoencoder_share must be between 0 and 1, not {autoencoder_share}.")
         self.on_pixels = flow_on == "pixels"
         if self.on_pixels:
-            shape = self.backbone.data.get("shape")
+            shape = self.data.shape
             if not shape or shape[1] % 2**levels:
                 raise FairbenchError(f"A flow on pixels needs images of a multiple of {2**levels} px.")
             self.latents = math.prod(shape)
@@ -85,7 +185,7 @@ class INN(Autoencoder):
             Adversary(self.blocks["z_y"], *head_hidden, self.groups) for _ in range(adversaries)
         )
         if self.on_pixels:
-            self.flow = PixelFlow(self.backbone.data["shape"], levels, depth, flow_hidden)
+            self.flow = PixelFlow(self.data.row_shape, levels, depth, flow_hidden)
         else:
             standardise = nn.BatchNorm1d(self.latents, affine=False)
             self.encoder = nn.Sequential(self.backbone.encoder(self.latents), standardise)
@@ -127,6 +227,18 @@ class INN(Autoencoder):
         h = self.flow.inverse(torch.cat(list(codes.values()), 1))
         return h.clamp(-1, 1) if self.on_pixels else self.decoder(h)
 
+    def views(self) -> dict[str, Callable[[Split], Tensor] | None]:
+        def part(split: Split, block: str) -> Tensor:
+            return torch.cat([self.means(batch)[block].cpu() for batch in split.batches(self.device)])
+
+        views: dict[str, Callable[[Split], Tensor] | None] = {
+            "z_y": partial(part, block="z_y"),
+            "z_s": partial(part, block="z_s"),
+            "x_y": partial(self.preimages, kept="z_y"),
+            "x_s": partial(self.preimages, kept="z_s"),
+        }
+        return views | {"x_y" if self.release == "preimage" else "z_y": None}
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self.on_pixels:
             h = self.dequantised(batch.x, self.noise(batch.x, torch.rand))
@@ -147,7 +259,7 @@ class INN(Autoencoder):
             "adversary": learnt.mean(),
         }
 
-    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         super().on_train_batch_start(batch, batch_idx)
         for adversary, draw in zip(self.adversaries, torch.rand(len(self.adversaries)).tolist(), strict=True):
             if draw < self.reset_chance:

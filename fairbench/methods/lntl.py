@@ -3,6 +3,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import divergence_from_uniform
 from fairbench.methods.erm import ERM
@@ -10,7 +11,9 @@ from fairbench.nn.heads import Adversary
 
 
 class LNTL(ERM):
-    """Learning Not to Learn (Kim et al., CVPR 2019): ERM whose code must leave an adversary unsure and wrong.
+    """Learning Not to Learn: a classifier whose representation must leave an adversary unsure and wrong.
+
+    Kim et al., CVPR 2019: https://arxiv.org/abs/1812.10352
 
         CE_y + lambda KL(adv(z) || uniform) - mu CE(adv(z), s)
 
@@ -21,9 +24,29 @@ class LNTL(ERM):
         entropy_weight: lambda.
         reversal_weight: mu.
         head_hidden: The width of the adversary's two hidden layers.
+
+    Example:
+        >>> method = LNTL(data=describe(x, y, s), reversal_weight=0.5)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 32])
     """
 
-    name = "lntl"
+    card = MethodCard(
+        name="lntl",
+        title="LNTL",
+        version=1,
+        position=12,
+        presets={
+            "table/null-sampling": Preset(
+                search={"reversal_weight": [0.1, 0.5], "entropy_weight": [0.01, 1]}
+            ),
+            "images/null-sampling": Preset(settings={"adversary_lr": 0.01}),
+            "small-images/null-sampling": Preset(
+                settings={"adversary_lr": 0.01}, search={"reversal_weight": [0.1, 1]}
+            ),
+        },
+    )
     dial = "reversal_weight"
 
     def __init__(

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import divergence_from_uniform
 from fairbench.methods.autoencoder import Autoencoder
@@ -12,13 +13,16 @@ from fairbench.nn.heads import Head
 
 
 class ODVAE(Autoencoder):
-    """Orthogonal disentanglement (Sarhan et al., ECCV 2020), with a decoder added. Releases z_y.
+    """Orthogonal disentanglement, with a decoder added. Releases z_y.
+
+    Sarhan et al., ECCV 2020: https://arxiv.org/abs/2003.05707
 
     One trunk feeds the Gaussian blocks [z_x, z_y, z_a]; z_a reads it detached. Heads predict y from z_y and
     s from z_a. The head for s, shown z_y, should be uniform, and the priors of z_y and z_a have orthogonal
     means. There is no adversary:
 
-        REC + KL(z_x) + w [CE_y + CE_s + l_E KL(head_s(z_y) || uniform) + l_OD (KL(z_y) + KL(z_a))]
+        reconstruction + KL(z_x)
+            + w [CE_y + CE_s + l_E KL(head_s(z_y) || uniform) + l_OD (KL(z_y) + KL(z_a))]
 
     The bracket is the source's whole objective. The decoder, z_x and w are added, because the FADES paper
     reconstructs images with this method. l_E and l_OD grow with the share of training that is done, where
@@ -32,9 +36,45 @@ class ODVAE(Autoencoder):
         prior_weight: l_OD at the start.
         entropy_growth: The factor by which l_E changes over the whole of training.
         prior_growth: The same for l_OD.
+
+    Example:
+        >>> method = ODVAE(data=describe(x, y, s), entropy_weight=3)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 8])
     """
 
-    name = "odvae"
+    card = MethodCard(
+        name="odvae",
+        title="ODVAE",
+        version=1,
+        position=4,
+        presets={
+            "table": Preset(
+                settings={"prior_weight": 0.01},
+                search={"entropy_weight": [0, 3, 30, 1000], "weight_decay": [0, 1]},
+                compare=[1, 10],
+            ),
+            "images": Preset(
+                settings={
+                    "code_size": 16,
+                    "label_weight": 10000,
+                    "entropy_weight": 0.1,
+                    "prior_weight": 0.001,
+                },
+                search={"entropy_weight": [0.1, 1, 10]},
+                compare=[1, 10],
+            ),
+            "images/paper": Preset(
+                settings={"code_size": 32, "head_hidden": 256},
+                search={"entropy_weight": [0, 0.1, 1, 10], "prior_weight": [0.01, 0.063]},
+            ),
+            "small-images": Preset(
+                settings={"label_weight": 300, "prior_weight": 0.003},
+                search={"label_weight": [300, 600], "weight_decay": [0.05, 0.3]},
+            ),
+        },
+    )
     dial = "entropy_weight"
     released = "z_y"
     sensitive = "z_a"

@@ -1,4 +1,4 @@
-"""Controls that release no code and predict y directly.
+"""Controls that release no representation and predict y directly.
 
 They take no gradient step. The probe callback fits them from the seed, as it does its own classifier, so
 their checkpoints hold no pickled estimator.
@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from torch import Tensor
 
+from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.data.description import Description
 from fairbench.data.split import Split
 from fairbench.errors import UnfitError
-from fairbench.methods.base import Method
+from fairbench.methods.untrained import Untrained
 
 Scorer = Callable[[Split], np.ndarray]
 """Rows to class scores. The prediction is the class with the highest."""
@@ -23,26 +26,19 @@ def features(split: Split) -> np.ndarray:
     return split.batch(slice(None)).x.numpy()
 
 
-class Untrained(Method):
-    """A control with no network of its own."""
-
-    def __init__(self, data: dict[str, Any]) -> None:
-        super().__init__(data)
-
-    def configure_optimizers(self) -> None:
-        """There is nothing to optimise."""
-
-
 class Predictor(Untrained):
     tables_only = False
     two_classes_only = False
 
-    def __init__(self, data: dict[str, Any]) -> None:
+    def __init__(self, data: Description | dict[str, Any]) -> None:
         super().__init__(data)
         if self.tables_only and self.backbone.images:
             raise UnfitError(f"{self.name} runs on tables only.")
         if self.two_classes_only and self.classes != 2:
             raise UnfitError(f"{self.name} needs two classes, and this target has {self.classes}.")
+
+    def code(self, x: Tensor) -> Tensor:
+        raise UnfitError(f"{self.name} predicts y itself, and has no representation. The probe scores it.")
 
     def train_on(self, train: Split, seed: int) -> Scorer:
         raise NotImplementedError
@@ -51,7 +47,19 @@ class Predictor(Untrained):
 class Majority(Predictor):
     """Always the commonest class of the training rows."""
 
-    name = "majority"
+    card = MethodCard(
+        name="majority",
+        version=1,
+        position=26,
+        role="control",
+        presets={
+            "table": Preset(compare=[]),
+            "images": Preset(compare=[]),
+            "table/null-sampling": Preset(),
+            "images/null-sampling": Preset(),
+            "small-images/null-sampling": Preset(),
+        },
+    )
 
     def train_on(self, train: Split, seed: int) -> Scorer:
         shares = np.bincount(train.y, minlength=self.classes) / len(train)
@@ -61,7 +69,15 @@ class Majority(Predictor):
 class Boosting(Predictor):
     """Boosted trees on a table's inputs."""
 
-    name = "boosting"
+    card = MethodCard(
+        name="boosting",
+        version=1,
+        position=24,
+        role="control",
+        presets={
+            "table": Preset(compare=[]),
+        },
+    )
     tables_only = True
 
     def trees(self, train: Split, seed: int) -> HistGradientBoostingClassifier:
@@ -74,12 +90,22 @@ class Boosting(Predictor):
 
 
 class ThresholdedBoosting(Boosting):
-    """Boosted trees with a threshold for each group that equalises odds (Hardt et al. 2016), by fairlearn.
+    """Boosted trees with a threshold for each group that equalises odds, by fairlearn.
+
+    Hardt et al., NeurIPS 2016: https://arxiv.org/abs/1610.02413
 
     The rule is randomised, so its scores are its decisions: 0 or 1.
     """
 
-    name = "boosting-thresholded"
+    card = MethodCard(
+        name="boosting-thresholded",
+        version=1,
+        position=25,
+        role="control",
+        presets={
+            "table": Preset(compare=[]),
+        },
+    )
     needs_s = True
     two_classes_only = True
 
@@ -103,13 +129,24 @@ class ThresholdedBoosting(Boosting):
 
 
 class FairLearn(Predictor):
-    """Logistic regression under demographic parity, by exponentiated gradient (Agarwal et al. 2018).
+    """Logistic regression under demographic parity, by exponentiated gradient.
+
+    Agarwal et al., ICML 2018: https://arxiv.org/abs/1803.02453
 
     Each group's rate of positives may differ from the overall rate by 0.1, as in the null-sampling paper.
     The rule is randomised, so its scores are its decisions: 0 or 1.
     """
 
-    name = "fairlearn"
+    card = MethodCard(
+        name="fairlearn",
+        position=15,
+        version=2,
+        presets={
+            "table/null-sampling": Preset(),
+            "images/null-sampling": Preset(),
+            "small-images/null-sampling": Preset(),
+        },
+    )
     tables_only = True
     two_classes_only = True
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
+from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch
 from fairbench.losses.discrepancy import mean_discrepancy
 from fairbench.methods.autoencoder import Conditional
@@ -13,11 +14,14 @@ from fairbench.nn.heads import Head
 
 
 class VFAE(Conditional):
-    """The variational fair autoencoder (Louizos et al., ICLR 2016). Releases a sample of z.
+    """The variational fair autoencoder. Releases a sample of z.
 
-    The decoder reads [z, s]. The prior of z is itself learnt, from y and a second latent u:
+    Louizos et al., ICLR 2016: https://arxiv.org/abs/1511.00830
 
-        REC + KL(u) + KL(q(z|x) || p(z|u, y)) + alpha CE(q(y|z), y) + beta MMD^2
+    The decoder reads [z, s]. The prior of z is itself learnt, from y and a second latent u, and the maximum
+    mean discrepancy (MMD) compares the groups' z:
+
+        reconstruction + KL(u) + KL(q(z|x) || p(z|u, y)) + alpha CE(q(y|z), y) + beta MMD^2
 
     Departures: the encoder does not read s, and the MMD is exact, where the authors use random features.
 
@@ -26,9 +30,27 @@ class VFAE(Conditional):
         discrepancy_weight: beta.
         head_hidden: The hidden width of the networks between z, u and y.
         release: A sample, as the authors release.
+
+    Example:
+        >>> method = VFAE(data=describe(x, y, s), discrepancy_weight=10)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 32])
     """
 
-    name = "vfae"
+    card = MethodCard(
+        name="vfae",
+        title="VFAE",
+        version=1,
+        position=11,
+        presets={
+            "table/null-sampling": Preset(search={"discrepancy_weight": [10, 100], "label_weight": [1, 10]}),
+            "images/null-sampling": Preset(settings={"label_weight": 100, "discrepancy_weight": 1000}),
+            "small-images/null-sampling": Preset(
+                settings={"label_weight": 10}, search={"discrepancy_weight": [100, 1000]}
+            ),
+        },
+    )
     dial = "discrepancy_weight"
 
     def __init__(

@@ -1,11 +1,11 @@
 """The encoder and decoder that suit a description of the data."""
 
-import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from torch import nn
 
+from fairbench.data.description import Description
 from fairbench.errors import FairbenchError
 from fairbench.nn import convolutional
 from fairbench.nn.bins import MOST_INPUTS, Bins
@@ -22,24 +22,26 @@ class Backbone:
     """Builds networks. `hidden` is an MLP's widths or a small convolutional encoder's channels."""
 
     def __init__(
-        self, name: BackboneName, hidden: Sequence[int] | None, data: dict[str, Any], bins: int = 0
+        self, name: BackboneName, hidden: Sequence[int] | None, data: Description, bins: int = 0
     ) -> None:
         self.name = name
         self.data = data
-        self.images = "shape" in data
+        self.images = data.shape is not None
         self.hidden = hidden or CHANNELS.get(name, IMAGE_WIDTHS if self.images else TABLE_WIDTHS)
-        self.inputs = math.prod(data["shape"]) if self.images else data["numeric"] + sum(data["categories"])
+        self.inputs = data.inputs
         self.norm = nn.BatchNorm1d if self.images else None
         if min(self.hidden) < 1:
             raise FairbenchError(f"Each hidden width must be at least 1, and these are {self.hidden}.")
         if bins < 0 or (bins and self.images):
             raise FairbenchError(f"bins must be 0 or more for a table, and 0 for images, not {bins}.")
-        self.bins = min(bins, MOST_INPUTS // data["numeric"]) if data.get("numeric") else 0
+        self.bins = min(bins, MOST_INPUTS // data.numeric) if data.numeric else 0
         self.decodes_by_mlp = name == "mlp"
         if name != "mlp":
             if not self.images:
                 raise FairbenchError(f"The '{name}' backbone reads images. Use 'mlp' for a table.")
-            self.size = data["shape"][-1]
+            self.size = data.row_shape[-1]
+            if data.row_shape != (3, self.size, self.size):
+                raise FairbenchError(f"The '{name}' backbone needs square RGB images, not {data.shape}.")
             self.decodes_by_mlp = name == "pooled" and self.size < convolutional.PHOTOGRAPH
             step = {"resnet18": 32, "conv": max(8, 2 ** len(self.hidden)), "pooled": 8}[name]
             if self.size % step and not self.decodes_by_mlp:
@@ -54,7 +56,7 @@ class Backbone:
         if self.name != "mlp":
             build = convolutional.small_trunk if self.name == "conv" else convolutional.pooled_trunk
             return build(self.hidden, self.size)
-        binned = self.data["numeric"] if self.bins > 1 else 0
+        binned = self.data.numeric if self.bins > 1 else 0
         *layers, _ = mlp([self.inputs + binned * (self.bins - 1), *self.hidden, 1], norm=self.norm)
         return nn.Sequential(Bins(binned, self.bins) if binned else nn.Flatten(), *layers), self.hidden[-1]
 
@@ -65,11 +67,11 @@ class Backbone:
     def decoder(self, latents: int) -> ImageDecoder | TableDecoder:
         if not self.decodes_by_mlp:
             build = convolutional.resnet_decoder if self.name == "resnet18" else convolutional.small_decoder
-            return ImageDecoder(build(latents, self.size), self.data["shape"])
+            return ImageDecoder(build(latents, self.size), self.data.row_shape)
         widths = self.hidden if self.name == "mlp" else IMAGE_WIDTHS
         layers = mlp([latents, *reversed(widths), self.inputs], norm=self.norm)
         if self.images:
             return ImageDecoder(
-                nn.Sequential(*layers, nn.Unflatten(1, self.data["shape"])), self.data["shape"]
+                nn.Sequential(*layers, nn.Unflatten(1, self.data.row_shape)), self.data.row_shape
             )
-        return TableDecoder(nn.Sequential(*layers), self.data["categories"])
+        return TableDecoder(nn.Sequential(*layers), list(self.data.categories))

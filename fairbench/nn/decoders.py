@@ -38,7 +38,7 @@ class ImageDecoder(nn.Module):
 
     offset: Tensor
 
-    def __init__(self, network: nn.Module, shape: list[int]) -> None:
+    def __init__(self, network: nn.Module, shape: tuple[int, ...]) -> None:
         super().__init__()
         self.network = network
         self.squared = False

@@ -121,7 +121,7 @@ class PixelFlow(nn.Module):
     and come before those of later levels in the code. So the code's last entries are the deepest.
     """
 
-    def __init__(self, shape: list[int], levels: int, depth: int, hidden: int) -> None:
+    def __init__(self, shape: tuple[int, ...], levels: int, depth: int, hidden: int) -> None:
         super().__init__()
 
         def layers(inputs: int, outputs: int) -> list[nn.Module]:

@@ -1,1 +1,1 @@
-"""Records to tables, plots and a page. Nothing here imports torch."""
+"""Renders results as tables, plots and a page."""

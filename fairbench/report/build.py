@@ -8,15 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from fairbench.catalog.entries import dataset_title
+from fairbench.catalog.papers import NULL_SAMPLING, TABLE1, TABLE2
 from fairbench.files import write_text
 from fairbench.report import layout, notes, null_sampling, page, tables, verdict
-from fairbench.report.comparison import AUDIT, AUDITED, Account
 from fairbench.report.layout import Table
-from fairbench.report.ownership import LATEX, LATEX_NOTE, MARKDOWN, PAGE, REPORT, require_replaceable
 from fairbench.report.page import Picture, Section
-from fairbench.report.published import BIAS_NAMES, DATASETS, NULL_SAMPLING
-from fairbench.report.results import TRIALS, read_csv, read_results
-from fairbench.report.summary import Column, columns_of
+from fairbench.report.reading import reading_table
+from fairbench.results.account import AUDIT, AUDITED, Account
+from fairbench.results.ownership import LATEX, LATEX_NOTE, MARKDOWN, PAGE, REPORT, require_replaceable
+from fairbench.results.selection import pick
+from fairbench.results.store import TRIALS, read_csv, read_results
+from fairbench.results.summary import Column, columns_of
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,10 @@ class Part:
 
 def paper_parts(name: str, columns: list[Column]) -> Iterator[Part]:
     """Of the FADES paper's tables, or of any other runs."""
-    if name == "table1":
+    if name == TABLE1:
         yield Part(tables.overview(columns))
     for column in columns:
-        recovers = name == "table2" or any("digit_acc" in entry.estimates for entry in column.entries)
+        recovers = name == TABLE2 or column.recovers
         table = tables.recovery(column) if recovers else tables.classification(column)
         yield Part(table, column, partial(page.column_pictures, column))
         if transfer := tables.transfer(column):
@@ -48,11 +51,11 @@ def null_sampling_parts(name: str, columns: list[Column]) -> Iterator[Part]:
         if len(own) > 1:
             means = null_sampling.curve(own, "acc")
             table = null_sampling.curve_table(
-                means, f"{DATASETS[dataset]}: accuracy by {BIAS_NAMES[dataset]}"
+                means, f"{dataset_title(dataset)}: accuracy by {own[0].bias_name}"
             )
             yield Part(table, draw=partial(page.bias_pictures, own))
         if own and (sizes := null_sampling.size_curve(own)).shape[1] > 1:
-            table = null_sampling.curve_table(sizes, f"{DATASETS[dataset]}: the INN by the size of z_s")
+            table = null_sampling.curve_table(sizes, f"{dataset_title(dataset)}: the INN by the size of z_s")
             yield Part(table, draw=partial(page.size_pictures, sizes))
 
 
@@ -82,7 +85,7 @@ class Report:
         lay_out = null_sampling_parts if name == NULL_SAMPLING else paper_parts
         profiles = groupby(columns_of(results, trials, folder), lambda column: column.profile)
         parts = [part for _, columns in profiles for part in lay_out(name, list(columns))]
-        guides = {NULL_SAMPLING: [null_sampling.GUIDE], "table2": [notes.READING]}
+        guides = {NULL_SAMPLING: [null_sampling.GUIDE], TABLE2: [notes.READING]}
         report = cls(folder, name, guides.get(name, [notes.READING, notes.TERMS]), parts)
         account = Account.read(folder)
         return report.judged(account) if account else report
@@ -93,10 +96,10 @@ class Report:
         if column.runs.empty:
             return self
         judge, method = (verdict.audit, AUDITED) if self.name == AUDIT else (verdict.comparison, None)
-        method = method or verdict.pick(column.runs, account)
+        method = method or pick(column.runs, account)
         shown = [entry for entry in column.entries if entry.method == method and len(entry.runs)]
         parts = [*self.parts, *(Part(verdict.by_group(entry, account)) for entry in shown)]
-        return replace(self, parts=[*parts, Part(account.table())], verdict=judge(column, account))
+        return replace(self, parts=[*parts, Part(reading_table(account))], verdict=judge(column, account))
 
     @property
     def tables(self) -> list[Table]:

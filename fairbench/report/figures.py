@@ -11,16 +11,6 @@ from fairbench.report.plots import canvas
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CAPTIONS = {
-    "null-samples.jpeg": "Originals, above the null-samples that keep one code and zero the other.",
-    "counterfactuals.jpeg": "Figure 4. Each source, decoded with the named codes of the reference below it.",
-    "interpolation.jpeg": "Figure 6. The sensitive code moves from the left image's to the right image's.",
-    "tsne.png": "t-SNE of each code's means, coloured by y and by s.",
-    "codes.png": "How well each code's means predict y and s: an MLP's AUC on validation rows.",
-}
-PLOTS = ("tsne.png", "codes.png")
-"""The figures that show none of the data's images."""
-
 
 def image_grid(rows: dict[str, np.ndarray]) -> Figure:
     """Labelled rows of images, each (count, H, W, 3)."""

@@ -1,6 +1,6 @@
 """What a reader must know beside a table."""
 
-from fairbench.report.summary import Column
+from fairbench.results.summary import Column
 
 PAPER_SIZE = 128
 

@@ -7,20 +7,22 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairbench.records import VIEWS
-from fairbench.report import notes, plots
-from fairbench.report.intervals import share_estimate
-from fairbench.report.layout import Cell, Table
-from fairbench.report.published import (
-    BIAS_NAMES,
-    COMPARISONS,
-    DATASETS,
-    HEADLINE_BIASES,
+from fairbench.catalog.entries import dataset_title, method_title
+from fairbench.catalog.metrics import LABELS, VIEWS
+from fairbench.catalog.papers import (
+    NULL_BASELINE,
+    NULL_METHOD,
     NULL_PUBLISHED,
-    title,
+    NULL_ROWS,
+    NULL_TITLES,
+    NULL_UNPLOTTED,
+    bias_study,
 )
-from fairbench.report.summary import Column, Entry
+from fairbench.report import notes, plots
+from fairbench.report.layout import Cell, Table
 from fairbench.report.tables import flag, short
+from fairbench.results.intervals import share_estimate
+from fairbench.results.summary import Column, Entry
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,12 +43,11 @@ VIEW_TITLES = {
     "x_y": "INN, on the preimage of z_y",
     "x_s": "INN, on the preimage of z_s",
 }
-TITLES = {"naive": "Classifier on x", "naive-s": "Classifier on x and s", "majority": "Majority class"}
-FIGURES = ("dp", "nmi", "leakage")
+FURTHER = ("dp", "nmi", "leakage")
 
 
 def is_headline(column: Column) -> bool:
-    return column.bias in HEADLINE_BIASES[column.dataset]
+    return column.bias in bias_study(column.dataset).headline
 
 
 def mean_of(entry: Entry, name: str) -> str:
@@ -54,11 +55,11 @@ def mean_of(entry: Entry, name: str) -> str:
 
 
 def rows_of(column: Column) -> dict[str, list[str]]:
-    """Acc, Paper, MLP, the `FIGURES`, Code, n and Trials, by the row's title."""
+    """Acc, Paper, MLP, the `FURTHER`, Code, n and Trials, by the row's title."""
     rows = {}
     entries = {entry.method: entry for entry in column.entries}
-    for entry in (entries[method] for method in COMPARISONS if method in entries):
-        name, runs = TITLES.get(entry.method, entry.title), entry.runs
+    for entry in (entries[method] for method in NULL_ROWS if method in entries):
+        name, runs = NULL_TITLES.get(entry.method, entry.title), entry.runs
         if runs.empty:
             rows[name] = [re.split("[,.]| in the", entry.problems[0])[0], *[""] * 8]
             continue
@@ -66,15 +67,15 @@ def rows_of(column: Column) -> dict[str, list[str]]:
         rows[name] = [
             f"{short(acc.mean)} ±{short(acc.margin)}{flag(entry)}",
             short(paper[column.bias]) if column.bias in paper and column.bias is not None else "",
-            *(mean_of(entry, metric) for metric in ("mlp_acc", *FIGURES)),
+            *(mean_of(entry, metric) for metric in ("mlp_acc", *FURTHER)),
             *map(str, (entry.fact("release") or "", len(runs), entry.trials)),
         ]
         for view in (view for view in VIEWS if entry.fact(f"{view}_acc") is not None):
             acc = share_estimate(runs[f"{view}_acc"], int(runs["test_rows"].iloc[0]))
-            figures = (mean_of(entry, f"{view}_{metric}") for metric in FIGURES)
-            mark = " !" * bool(acc.mean <= runs["majority_acc"].mean())
+            further = (mean_of(entry, f"{view}_{metric}") for metric in FURTHER)
+            mark = " !" if acc.mean <= runs["majority_acc"].mean() else ""
             shown = f"{short(acc.mean)} ±{short(acc.margin)}{mark}"
-            rows[VIEW_TITLES[view]] = [shown, "", "", *figures, "", "", ""]
+            rows[VIEW_TITLES[view]] = [shown, "", "", *further, "", "", ""]
     return rows
 
 
@@ -105,7 +106,7 @@ def detail(column: Column) -> Table:
     heading = ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Code", "n", "Trials"]
     rows = [[name, *row] for name, row in rows_of(column).items()]
     filled = [index for index in range(len(heading)) if any(row[index] for row in rows)]
-    caveats = [f"{entry.title}: {entry.caveat}" for entry in column.entries if entry.method == "inn"]
+    caveats = [f"{entry.title}: {entry.caveat}" for entry in column.entries if entry.method == NULL_METHOD]
     return Table(
         f"{column.title}, {column.profile} profile",
         [heading[index] for index in filled],
@@ -117,24 +118,24 @@ def detail(column: Column) -> Table:
 def curve(columns: list[Column], metric: str) -> pd.DataFrame:
     """One dataset's means, by method and by eta or sigma."""
     runs = pd.concat([column.runs for column in columns])
-    means = runs.pivot_table(metric, "method", BIAS_NAMES[columns[0].dataset])
-    return means.loc[[method for method in COMPARISONS if method in means.index]]
+    means = runs.pivot_table(metric, "method", columns[0].bias_name)
+    return means.loc[[method for method in NULL_ROWS if method in means.index]]
 
 
 def size_curve(columns: list[Column]) -> pd.DataFrame:
     """The INN's first seed under the strongest bias, by the size of z_s."""
     runs = pd.concat([column.runs for column in columns])
-    runs = runs[(runs[BIAS_NAMES[columns[0].dataset]] == 0) & (runs["seed"] == 0)]
-    runs = runs[runs["method"].str.match("inn($|-zs)")]
+    runs = runs[(runs[columns[0].bias_name] == 0) & (runs["seed"] == 0)]
+    runs = runs[runs["method"].str.match(f"{NULL_METHOD}($|-zs)")]
     return runs.groupby("sensitive_size")[["acc", "leakage"]].mean().T if len(runs) else pd.DataFrame()
 
 
 def curve_table(means: pd.DataFrame, name: str) -> Table:
     """Rows of one point, which belong to the table alone, are left out."""
     means = means.dropna(thresh=2)
-    titles = TITLES | plots.LABELS
+    titles = NULL_TITLES | LABELS
     rows = [
-        [titles.get(key, title(key)), *("" if pd.isna(value) else short(value) for value in values)]
+        [titles.get(key, method_title(key)), *("" if pd.isna(value) else short(value) for value in values)]
         for key, values in means.iterrows()
     ]
     return Table(name, ["", *(f"{value:g}" for value in means)], [[list(map(Cell, row)) for row in rows]])
@@ -146,14 +147,19 @@ def curve_plot(columns: list[Column], metric: str) -> Figure:
     figure = plots.canvas(6.2, 4)
     axes = figure.subplots()
     means = curve(columns, metric).dropna(thresh=2)
-    colours = dict(zip(COMPARISONS[3:], plots.COLOURS, strict=False)) | {"naive": "black"}
-    for method, values in means.drop(["majority", "naive-s"], errors="ignore").iterrows():
-        axes.plot(values.dropna(), "o-", color=colours.get(method), label=TITLES.get(method, title(method)))
+    colours = dict(zip(NULL_ROWS[3:], plots.COLOURS, strict=False)) | {NULL_BASELINE: "black"}
+    for method, values in means.drop(list(NULL_UNPLOTTED), errors="ignore").iterrows():
+        axes.plot(
+            values.dropna(),
+            "o-",
+            color=colours.get(method),
+            label=NULL_TITLES.get(method, method_title(method)),
+        )
         if metric == "acc" and (paper := NULL_PUBLISHED.get((dataset, method))):
             axes.plot(list(paper), list(paper.values()), "o:", color=colours[method], markerfacecolor="white")
     if metric == "acc":
         axes.plot([], [], "o:", color=plots.GREY, markerfacecolor="white", label="published")
-    axes.set(xlabel=f"{BIAS_NAMES[dataset]} of {DATASETS[dataset]}", ylabel=plots.LABELS[metric])
+    axes.set(xlabel=f"{columns[0].bias_name} of {dataset_title(dataset)}", ylabel=LABELS[metric])
     figure.legend(loc="outside right center")
     return figure
 
@@ -162,7 +168,7 @@ def size_plot(means: pd.DataFrame) -> Figure:
     figure = plots.canvas(6.2, 4)
     axes = figure.subplots()
     for metric, values in means.iterrows():
-        axes.plot(values, "o-", label=plots.LABELS[metric])
+        axes.plot(values, "o-", label=LABELS[metric])
     axes.set(xlabel="The size of z_s", xticks=list(means))
     figure.legend(loc="outside upper center", ncols=2)
     return figure

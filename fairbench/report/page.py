@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairbench.records import FIGURES
+from fairbench.catalog.entries import method_order, method_title
+from fairbench.catalog.metrics import LABELS
+from fairbench.catalog.papers import bias_study
 from fairbench.report import null_sampling, plots
-from fairbench.report.figures import CAPTIONS
 from fairbench.report.layout import Table
-from fairbench.report.published import rank, title
-from fairbench.report.summary import Column
+from fairbench.results.records import CAPTIONS, FIGURES
+from fairbench.results.summary import Column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,7 +50,7 @@ def column_pictures(column: Column) -> list[Picture]:
         figures["Ours against the paper, with 95% intervals."] = plots.against_paper(column)
     if any("leakage" in entry.estimates for entry in column.entries):
         figures["How much of s each released code gives away."] = plots.leakage(column)
-    if any(entry.sound for entry in column.entries) and column.dataset != "cmnist":
+    if any(entry.sound for entry in column.entries) and not column.recovers:
         for gap in ("eod", "dp"):
             figures[f"Accuracy against {gap.upper()}. The top left is best."] = plots.trade_off(column, gap)
     return drawn(figures) + (search_pictures(column.trials) if len(column.trials) else [])
@@ -57,11 +58,11 @@ def column_pictures(column: Column) -> list[Picture]:
 
 @plots.style()
 def bias_pictures(columns: list[Column]) -> list[Picture]:
-    metrics = ("acc",) if columns[0].dataset == "cmnist" else ("acc", "dp", "leakage")
+    metrics = bias_study(columns[0].dataset).plotted
     runs = pd.concat([column.runs for column in columns])
     return drawn(
         {
-            f"{plots.LABELS[metric]} against the bias.": null_sampling.curve_plot(columns, metric)
+            f"{LABELS[metric]} against the bias.": null_sampling.curve_plot(columns, metric)
             for metric in metrics
             if runs[metric].notna().any()
         }
@@ -79,9 +80,9 @@ def search_pictures(trials: pd.DataFrame, parallel: bool = False) -> list[Pictur
     if trials.empty:
         return []
     figures: dict[str, Figure | None] = {}
-    methods = sorted(trials["method"].unique(), key=rank)
+    methods = sorted(trials["method"].unique(), key=method_order)
     for method in methods:
-        caption = f"The search of {title(method)}: means over seeds, on validation rows."
+        caption = f"The search of {method_title(method)}: means over seeds, on validation rows."
         figures[caption] = plots.curves(trials[trials["method"] == method])
     ordered = pd.concat([trials[trials["method"] == method] for method in methods])
     figures["Every setting of the search: accuracy against EOD."] = plots.trial_trade_off(ordered)

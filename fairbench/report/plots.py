@@ -6,28 +6,22 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from fairbench.report.published import CONTROLS, DATASETS, METHODS, title
-from fairbench.report.results import HEADLINE
-from fairbench.report.summary import Column
+from fairbench.catalog import entries as catalog
+from fairbench.catalog.entries import dataset_title, is_control, method_title
+from fairbench.catalog.metrics import HEADLINE, LABELS
+from fairbench.results.summary import Column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LABELS = {
-    "acc": "Accuracy",
-    "eod": "EOD",
-    "dp": "DP",
-    "leakage": "Leakage (AUC)",
-    "digit_acc": "Digit recovered",
-    "color_acc": "Colour recovered",
-}
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a4fa3", "#8c1515", "#8a8a00"]
-"""After Okabe and Ito, and one for each of `METHODS`."""
+"""After Okabe and Ito, in the order of the catalogue."""
 GREY = "#666666"
 CONTROL_MARKERS = "sv^DP*X"
 
@@ -62,16 +56,17 @@ def render(figure: Figure, kind: str = "png") -> bytes:
 
 
 def colour(method: str) -> str:
-    if method in METHODS:
-        return COLOURS[list(METHODS).index(method)]
-    return GREY if method in CONTROLS else "black"
+    if is_control(method):
+        return GREY
+    names = list(catalog.methods())[: len(COLOURS)]
+    return COLOURS[names.index(method)] if method in names else "black"
 
 
 def trade_off(column: Column, gap: str) -> Figure:
     """Accuracy against a gap. Each of the paper's figures is a ring, joined to ours."""
     figure = canvas(6.2, 4)
     axes = figure.subplots()
-    markers = iter(CONTROL_MARKERS)
+    markers = cycle(CONTROL_MARKERS)
     for entry in column.entries:
         if not entry.sound:
             continue
@@ -156,7 +151,11 @@ def curves(trials: pd.DataFrame) -> Figure | None:
         [", ".join(f"{k} {v}" for k, v in row.items()) for _, row in others.iterrows()], others.index
     )
     joined = lines.nunique() <= len(COLOURS)
-    metrics = ["digit_acc", "color_acc", "acc", "leakage"] if "digit_acc" in trials else HEADLINE
+    metrics = (
+        ["digit_acc", "color_acc", "acc", "leakage"]
+        if trials.get("digit_acc", pd.Series()).notna().any()
+        else HEADLINE
+    )
     positive = settings.loc[settings[key] > 0, key]
     figure = canvas(6.2, 4.6)
     for axes, metric in zip(figure.subplots(2, 2, sharex=True).flat, metrics, strict=True):
@@ -176,9 +175,7 @@ def curves(trials: pd.DataFrame) -> Figure | None:
             axes.minorticks_off()
         axes.set(ylabel=LABELS[metric], ymargin=0.12)
     first = trials.iloc[0]
-    figure.supxlabel(
-        f"{key} of {title(first['method'])} on {DATASETS.get(first['dataset'], first['dataset'])}", size=9
-    )
+    figure.supxlabel(f"{key} of {method_title(first['method'])} on {dataset_title(first['dataset'])}", size=9)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
@@ -187,7 +184,7 @@ def trial_trade_off(trials: pd.DataFrame) -> Figure:
     figure = canvas(6.2, 4.6)
     axes = figure.subplots()
     for method, rows in trials.groupby("method", sort=False):
-        axes.plot(rows["eod"], rows["acc"], "o", color=colour(method), label=title(method))
+        axes.plot(rows["eod"], rows["acc"], "o", color=colour(method), label=method_title(method))
     chosen = trials[trials["chosen"]]
     axes.plot(chosen["eod"], chosen["acc"], "ko", markersize=12, fillstyle="none", label="chosen")
     axes.set(xlabel="Validation EOD (lower is fairer)", ylabel="Validation accuracy", xlim=(0, None))

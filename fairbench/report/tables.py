@@ -5,22 +5,13 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from fairbench.catalog.entries import dataset_title, is_control, method_order, method_title
+from fairbench.catalog.metrics import HEADINGS, HEADLINE, RECOVERY, TRIPLE
+from fairbench.catalog.papers import SPLIT_UNSTATED, TABLE1_DATASETS
 from fairbench.report import notes
 from fairbench.report.layout import Cell, Table
-from fairbench.report.published import CONTROLS, DATASETS, TABLE1_DATASETS, TABLE1_METRICS, rank, title
-from fairbench.report.results import HEADLINE, RECOVERY, TRANSFER, TRANSFER_MAJORITY
-from fairbench.report.summary import Column, Entry
-
-NAMES = {
-    "acc": "Acc",
-    "eod": "EOD",
-    "dp": "DP",
-    "leakage": "Leak",
-    "digit_acc": "Digit",
-    "color_acc": "Colour",
-    "swap_digit_kept": "Swap: digit kept",
-    "swap_color_taken": "Swap: colour taken",
-}
+from fairbench.results.store import TRANSFER, TRANSFER_MAJORITY
+from fairbench.results.summary import Column, Entry
 
 
 def short(value: float) -> str:
@@ -33,11 +24,11 @@ def percent(value: float) -> str:
 
 
 def triple(values: dict[str, float]) -> str:
-    return "/".join(short(values[name]) for name in TABLE1_METRICS) if "acc" in values else ""
+    return "/".join(short(values[name]) for name in TRIPLE) if "acc" in values else ""
 
 
 def validation_triple(runs: pd.DataFrame) -> str:
-    return triple({name: runs[f"val_{name}"].mean() for name in TABLE1_METRICS}) if len(runs) else ""
+    return triple({name: runs[f"val_{name}"].mean() for name in TRIPLE}) if len(runs) else ""
 
 
 def means(entry: Entry) -> dict[str, float]:
@@ -63,7 +54,7 @@ def estimate_cell(column: Column, entry: Entry, metric: str, show: Callable[[flo
 def sections(rows: dict[str, list[Cell]]) -> list[list[list[Cell]]]:
     """Methods, then controls."""
     parts = [
-        [row for method, row in rows.items() if (method in CONTROLS) == control] for control in (False, True)
+        [row for method, row in rows.items() if is_control(method) == control] for control in (False, True)
     ]
     return [part for part in parts if part]
 
@@ -72,24 +63,25 @@ def overview(columns: list[Column]) -> Table:
     """Table 1 as the paper lays it out, for the columns of one profile."""
     entries = {(column.dataset, entry.method): entry for column in columns for entry in column.entries}
     caveats = {method: entry.caveat for (_, method), entry in entries.items() if entry.caveat}
+    datasets = list(dict.fromkeys([*TABLE1_DATASETS, *(column.dataset for column in columns)]))
     rows = {}
-    for method in sorted({method for _, method in entries}, key=rank):
-        found = [entries.get((dataset, method)) for dataset in TABLE1_DATASETS]
+    for method in sorted({method for _, method in entries}, key=method_order):
+        found = [entries.get((dataset, method)) for dataset in datasets]
         cells = [Cell(triple(means(entry)) + flag(entry) if entry else "") for entry in found]
-        rows[method] = [Cell(title(method) + (" †" if method in caveats else "")), *cells]
+        rows[method] = [Cell(method_title(method) + (" †" if method in caveats else "")), *cells]
     run = {column.dataset for column in columns}
     return Table(
         f"Table 1, {columns[0].profile} profile: Acc/EOD/DP",
-        ["Method", *(DATASETS[name] for name in TABLE1_DATASETS)],
+        ["Method", *map(dataset_title, datasets)],
         sections(rows),
         [
             *(notes.data_note(column) for column in columns if len(column.runs)),
             *(
-                f"{DATASETS[name]} has no runs here. For its data: fairbench data fetch {name}"
+                f"{dataset_title(name)} has no runs here. For its data: fairbench data fetch {name}"
                 for name in TABLE1_DATASETS
                 if name not in run
             ),
-            *(f"† {title(method)}: {caveat}" for method, caveat in caveats.items()),
+            *(f"† {method_title(method)}: {caveat}" for method, caveat in caveats.items()),
             "! Collapsed, failed, or no better than the majority class. Each dataset's own table says which.",
         ],
     )
@@ -98,15 +90,18 @@ def overview(columns: list[Column]) -> Table:
 def classification(column: Column) -> Table:
     """One dataset's column of Table 1 in full, beside the paper's."""
     split = column.runs["split"].iloc[0] if len(column.runs) else "test"
-    # The paper's CelebA figures may come from the validation partition.
-    with_val = column.dataset == "celeba" and split == "test"
-    with_paper = any(entry.published for entry in column.entries)
+    optional: dict[str, Callable[[Entry], str]] = {}
+    table_notes = notes.column_notes(column)
+    if any(entry.published for entry in column.entries):
+        optional["Paper"] = lambda entry: triple(entry.published)
+    if column.dataset in SPLIT_UNSTATED and split == "test":
+        optional["Validation"] = lambda entry: validation_triple(entry.runs)
+        table_notes.append("The validation results are those of the rows used for selection.")
     rows = {}
     for entry in column.entries:
         runs = entry.runs
         texts = [
-            *[triple(entry.published)] * with_paper,
-            *([validation_triple(runs)] if with_val else []),
+            *(text_of(entry) for text_of in optional.values()),
             short(entry.estimates["leakage"].mean) if "leakage" in entry.estimates else "",
             short(runs["noise_floor"].mean()) if len(runs) else "",
             str(entry.fact("release") or ""),
@@ -114,15 +109,13 @@ def classification(column: Column) -> Table:
             str(len(runs)),
             str(entry.trials),
         ]
-        estimates = [estimate_cell(column, entry, name) for name in TABLE1_METRICS]
+        estimates = [estimate_cell(column, entry, name) for name in TRIPLE]
         rows[entry.method] = [name_cell(entry), *estimates, *map(Cell, texts)]
-    heading = ["Method", "Acc", "EOD", "DP", *["Paper"] * with_paper, *["Validation"] * with_val]
     return Table(
         f"{column.title}, {column.profile} profile, {'test' if split == 'test' else 'validation'} rows",
-        [*heading, "Leak", "Floor", "Code", "Uses", "n", "Trials"],
+        ["Method", "Acc", "EOD", "DP", *optional, "Leak", "Floor", "Code", "Uses", "n", "Trials"],
         sections(rows),
-        notes.column_notes(column)
-        + ["The validation figures are those of the rows used for selection."] * with_val,
+        table_notes,
     )
 
 
@@ -148,8 +141,8 @@ def recovery(column: Column) -> Table:
             "Digit",
             "Colour",
             "Paper",
-            NAMES["swap_digit_kept"],
-            NAMES["swap_color_taken"],
+            HEADINGS["swap_digit_kept"],
+            HEADINGS["swap_color_taken"],
             "n",
             "Trials",
         ],
@@ -165,7 +158,10 @@ def transfer(column: Column) -> Table | None:
     if not labels:
         return None
     means = runs.groupby("method")[[TRANSFER + label for label in labels]].mean().dropna(how="all")
-    rows = {name: [title(name), *map(short, means.loc[name])] for name in sorted(means.index, key=rank)}
+    rows = {
+        name: [method_title(name), *map(short, means.loc[name])]
+        for name in sorted(means.index, key=method_order)
+    }
     rows["majority"] = ["majority", *(short(runs[TRANSFER_MAJORITY + label].mean()) for label in labels)]
     return Table(
         f"{column.title}: accuracy on labels that no encoder saw",
@@ -178,7 +174,7 @@ def search(trials: pd.DataFrame, name: str) -> Table:
     """Each setting of a sweep."""
     settings = [json.loads(trial) for trial in trials["trial"]]
     keys = list(dict.fromkeys(key for setting in settings for key in setting))
-    metrics = [metric for metric in NAMES if metric in trials and metric in HEADLINE + RECOVERY]
+    metrics = [metric for metric in HEADINGS if metric in trials and metric in HEADLINE + RECOVERY]
     rows = []
     for setting, trial in zip(settings, trials.to_dict("records"), strict=True):
         verdict = "chosen" if trial["chosen"] else "" if trial["eligible"] else "not eligible"
@@ -191,7 +187,7 @@ def search(trials: pd.DataFrame, name: str) -> Table:
         rows.append([Cell(text, trial["chosen"] and text == "chosen") for text in texts])
     return Table(
         f"{name.capitalize()}: means over seeds, on validation rows",
-        [*(key.removeprefix("model.") for key in keys), *(NAMES[metric] for metric in metrics), "n", ""],
+        [*(key.removeprefix("model.") for key in keys), *(HEADINGS[metric] for metric in metrics), "n", ""],
         [rows],
         ["A setting is not eligible if its fairness weight is 0 or it does not beat the majority class."],
     )

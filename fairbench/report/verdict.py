@@ -1,57 +1,20 @@
-"""Which run a comparison picks, and what it says of it in plain words."""
+"""What a comparison or an audit found, in plain words."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fairbench.errors import FairbenchError
+from fairbench.catalog import entries as catalog
 from fairbench.evaluation.counts import ratio
-from fairbench.report.comparison import AUDITED, REFERENCE, Account
 from fairbench.report.layout import Cell, Table
-from fairbench.report.results import read_results
-from fairbench.report.summary import Column, Entry
 from fairbench.report.tables import short
+from fairbench.results.account import AUDITED, Account
+from fairbench.results.selection import keeps_signal, pick
+from fairbench.results.summary import Column, Entry
 
 GAPS = {"eod": "gap in error rates (EOD)", "dp": "gap in predictions (DP)", "leakage": "leakage"}
-KEPT = 0.75
-"""The share of the reference's balanced accuracy above chance that an encoder must keep."""
 LEAKS = ((0.55, "next to nothing of"), (0.7, "some of"), (0.9, "much of"), (1.01, "nearly all of"))
-
-
-def keeps_signal(balanced: pd.Series, classes: int) -> pd.Series:
-    """Of each method's balanced accuracy. Where one class is rare, a classifier that hardly ever predicts it
-    has small gaps and loses little accuracy, and would win without this.
-    """
-    above_chance = balanced.fillna(1) - 1 / classes
-    return above_chance >= KEPT * above_chance.get(REFERENCE, above_chance.max())
-
-
-def pick(results: pd.DataFrame, account: Account) -> str | None:
-    """The encoder with the lowest validation gap, of those that stay near the reference's accuracy."""
-    gap = f"val_{account.gap(results)}"
-    figures = ["val_acc", "val_majority_acc", "val_balanced_acc", gap]
-    runs = results.reindex(columns=["method", "release", "val_status", *figures]).dropna(subset="release")
-    means = runs.groupby("method")[figures].mean()
-    accuracy = means["val_acc"]
-    eligible = (
-        (accuracy > means["val_majority_acc"])
-        & (accuracy >= accuracy.get(REFERENCE, accuracy.max()) - account.tolerance)
-        & keeps_signal(means["val_balanced_acc"], len(account.classes))
-        & ~means.index.isin(runs.loc[runs["val_status"] == "collapsed", "method"])
-    )
-    # Of equal gaps, the most accurate. Leakage ties wherever the lookup is the strongest attacker.
-    gaps = means[eligible].sort_values("val_acc", ascending=False)[gap].dropna()
-    return gaps.idxmin() if len(gaps) else None
-
-
-def picked_run(folder: Path) -> Path:
-    """The first seed of a comparison's pick."""
-    account, results = Account.read(folder), read_results(folder)
-    if not account or not (method := pick(results, account)):
-        raise FairbenchError(f"The comparison in {folder} picked no encoder. Name one run's folder instead.")
-    return folder / results.loc[results["method"] == method, "run"].dropna().iloc[0]
 
 
 def leak(entry: Entry, account: Account) -> str:
@@ -89,7 +52,9 @@ def is_better(one: Entry, other: Entry, metric: str) -> bool:
 def against_controls(column: Column, account: Account) -> str:
     gap, useful = (
         account.gap(column.runs),
-        keeps_signal(column.runs.groupby("method")["balanced_acc"].mean(), len(account.classes)),
+        keeps_signal(
+            column.runs.groupby("method")["balanced_acc"].mean(), len(account.classes), catalog.reference()
+        ),
     )
     scored = [entry for entry in column.entries if entry.beats_majority and useful[entry.method]]
     controls = [entry for entry in scored if entry.is_control and not entry.fact("needs_s")]
@@ -117,19 +82,19 @@ def comparison(column: Column, account: Account) -> list[str]:
         return [
             f"There is no pick: no encoder's code predicts {account.target} better than its commonest class."
         ]
-    chosen, reference = entries[method], entries.get(REFERENCE)
+    chosen, reference = entries[method], entries.get(catalog.reference())
     acc, own_gap = (chosen.runs[name].mean() for name in ("acc", gap))
     lines = [
         f"Pick: {chosen.title}, in {chosen.runs['run'].iloc[0]}. On validation rows it has the lowest "
         f"{GAPS[gap]} of the encoders that stay within {100 * account.tolerance:g} points of the accuracy of "
-        f"{REFERENCE}, a plain classifier's encoder, and that do not neglect a rare class.",
+        f"{catalog.reference()}, a plain classifier's encoder, and that do not neglect a rare class.",
         f"On the test rows its accuracy is {acc:.1%} and its {GAPS[gap]} is {own_gap:.3f}.",
     ]
     if reference and reference is not chosen:
         cost = reference.runs["acc"].mean() - acc
         lines[-1] += (
             f" It {'costs' if cost >= 0 else 'gains'} {100 * abs(cost):.1f} points of accuracy against "
-            f"{REFERENCE}, whose {GAPS[gap]} is {reference.runs[gap].mean():.3f}."
+            f"{catalog.reference()}, whose {GAPS[gap]} is {reference.runs[gap].mean():.3f}."
         )
         if not is_better(chosen, reference, gap):
             lines[-1] += " On these rows it is not clearly the fairer of the two."

@@ -1,13 +1,14 @@
 """`reproduce` and `sweep`."""
 
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 import yaml
 
-from fairbench.experiments import null_sampling
-from fairbench.experiments.configs import CONFIGS
+from fairbench.catalog.configs import CONFIGS
+from fairbench.catalog.papers import STUDIES
 
 BRIEF = ("--set", "trainer.max_steps=3")
 
@@ -93,7 +94,7 @@ def test_a_mistake_is_named_before_anything_runs(args, cause, fairbench, tmp_pat
 def test_a_sweep_chooses_on_validation_rows_and_writes_a_config(in_process, fairbench, tmp_path):
     config = {"model": {"class_path": "FairDisCo"}, "data": {"class_path": "tests.planted.Planted"}}
     (tmp_path / "base.yaml").write_text(yaml.safe_dump(config))
-    sweep = yaml.safe_load((CONFIGS / "sweeps" / "adult-fairdisco.yaml").read_text())
+    sweep = yaml.safe_load((CONFIGS / "sweeps" / "adult-fades.yaml").read_text())
     sweep["command"][2:3] = ["--config", str(tmp_path / "base.yaml"), "--trainer.max_epochs=6"]
     sweep["parameters"] = {
         "model.dependence_weight": {"values": [0, 1]},
@@ -116,8 +117,8 @@ def test_a_sweep_chooses_on_validation_rows_and_writes_a_config(in_process, fair
 def test_null_sampling_gives_the_table_and_the_curves_and_says_what_cannot_run(
     fairbench, in_process, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(null_sampling, "CURVES", {"adult": (), "cmnist": (0.05,)})
-    monkeypatch.setattr(null_sampling, "SIZES", {"adult": (), "cmnist": (8,)})
+    monkeypatch.setitem(STUDIES, "adult", replace(STUDIES["adult"], curve=(), sizes=()))
+    monkeypatch.setitem(STUDIES, "cmnist", replace(STUDIES["cmnist"], curve=(0.05,), sizes=(8,)))
     command = ("reproduce", "null-sampling", "--seeds=1", "--out", tmp_path, *BRIEF)
     fairbench(*command, "--datasets=cmnist", "--methods=inn,vfae,lntl,fairlearn")
     printed = fairbench(*command, "--datasets=adult", "--methods=naive,naive-s,reweighting,fairlearn")

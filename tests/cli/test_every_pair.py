@@ -1,30 +1,23 @@
 """Every shipped config passes `fit` and `test`: on the real Adult, and on miniature image files."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 from fairlearn.metrics import (
     demographic_parity_difference,
     false_positive_rate_difference,
     true_positive_rate_difference,
 )
 
-from fairbench.experiments.configs import CONFIGS
-from fairbench.experiments.run import Run
-from fairbench.report.results import headline
+from fairbench.execution.run import Run
+from fairbench.results.store import headline
 from tests.methods.test_contract import all_losses
-
-QUICK = [path for path in sorted(CONFIGS.glob("*/*.yaml")) if path.parent.name != "sweeps"]
-PAPER = sorted(CONFIGS.glob("*/paper/*.yaml"))
+from tests.shipped import RECIPES, paths_of
 
 
-def name(path):
-    return str(path.relative_to(CONFIGS))
-
-
-@pytest.mark.parametrize("config", QUICK, ids=name)
+@pytest.mark.parametrize("config", map(Path, paths_of("quick")), ids=str)
 def test_fit_then_test(config, fairbench, tmp_path):
     brief = ("--trainer.max_steps=3", "--trainer.enable_progress_bar=false")
     printed = fairbench("fit", "--config", config, f"--trainer.default_root_dir={tmp_path}", *brief)
@@ -51,7 +44,7 @@ def test_fit_then_test(config, fairbench, tmp_path):
         assert recorded[key] == pytest.approx(gap(rows.y, rows.prediction, sensitive_features=rows.s))
 
 
-@pytest.mark.parametrize("config", [path for path in PAPER if path.stem != "majority"], ids=name)
+@pytest.mark.parametrize("config", [path for path in paths_of("paper") if RECIPES[path].method.trains])
 def test_the_paper_networks_take_a_step(config):
     run = Run("fit", ["--config", str(config)])
     batch = run.data.splits.train.batch(slice(2))
@@ -74,9 +67,11 @@ def test_a_paper_config_passes_fit_with_its_figures(fairbench, tmp_path):
     }
 
 
-@pytest.mark.parametrize("folder", sorted({path.parent for path in QUICK + PAPER}), ids=name)
+@pytest.mark.parametrize(
+    "folder", sorted({Path(path).parent for path in paths_of("quick") + paths_of("paper")}), ids=str
+)
 def test_a_column_shares_its_data_backbone_and_training_cap(folder):
-    configs = {path.stem: yaml.safe_load(path.read_text()) for path in folder.glob("*.yaml")}
+    configs = {one.method.name: one.config() for path, one in RECIPES.items() if Path(path).parent == folder}
     fades = configs["fades"]
     for method, config in configs.items():
         assert config["data"] == fades["data"]
@@ -95,7 +90,7 @@ def test_a_column_shares_its_data_backbone_and_training_cap(folder):
     assert configs["fades-ablated"]["model"]["init_args"] == ablated
 
 
-@pytest.mark.parametrize("config", sorted(CONFIGS.glob("*/null-sampling/paper/*.yaml")), ids=name)
+@pytest.mark.parametrize("config", paths_of("null-sampling/paper"))
 def test_the_pixel_flow_passes_fit(config, fairbench, tmp_path):
     small = ("--model.depth=1", "--model.flow_hidden=8", "--model.head_hidden=[8]", "--model.adversaries=2")
     brief = ("--trainer.max_steps=2", "--score_test=false", f"--trainer.default_root_dir={tmp_path}")

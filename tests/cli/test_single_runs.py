@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 
-from fairbench.experiments.checkpoints import read_checkpoint
+from fairbench.execution.checkpoints import read_checkpoint
 from fairbench.methods import Method
 from tests.planted import fit_args
 

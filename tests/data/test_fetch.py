@@ -12,8 +12,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from fairbench import data
+from fairbench.catalog.cards import Download
+from fairbench.catalog.entries import datasets
 from fairbench.data import ColoredMNIST, fetch
-from fairbench.data.sources import SOURCES, Download
+
+
+def set_downloads(monkeypatch, name, downloads):
+    card = replace(datasets()[name], source=replace(datasets()[name].source, downloads=downloads))
+    monkeypatch.setitem(datasets(), name, card)
+    monkeypatch.setattr(getattr(data, card.class_path.rpartition(".")[2]), "card", card)
 
 
 @pytest.fixture
@@ -45,7 +53,7 @@ def offer(tmp_path, monkeypatch):
             )
             for name, body in files.items()
         ]
-        monkeypatch.setitem(SOURCES, dataset, replace(SOURCES[dataset], downloads=tuple(downloads)))
+        set_downloads(monkeypatch, dataset, downloads)
         return served
 
     yield offer
@@ -100,7 +108,7 @@ def test_a_stalled_drive_download_times_out_and_says_where_else_utkface_is(offer
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"http://127.0.0.1:{silent.getsockname()[1]}/"
         downloads = (Download("faces.zip", address + "faces"),)
-        monkeypatch.setitem(SOURCES, "utkface", replace(SOURCES["utkface"], downloads=downloads))
+        set_downloads(monkeypatch, "utkface", downloads)
         monkeypatch.setattr(fetch, "DRIVE", address)
         monkeypatch.setattr(fetch, "TIMEOUT", 0.2)
         message = fairbench("data", "fetch", "utkface", status=1)
@@ -118,7 +126,8 @@ def test_an_archive_placed_by_hand_is_used(offer, fairbench, tmp_path):
 
 def test_only_mnist_downloads_unasked(offer, fairbench, data_root, tmp_path):
     offer(
-        "cmnist", {d.name: (data_root / "mnist" / d.name).read_bytes() for d in SOURCES["cmnist"].downloads}
+        "cmnist",
+        {d.name: (data_root / "mnist" / d.name).read_bytes() for d in ColoredMNIST.card.source.downloads},
     )
     offer("utkface", archive("zip"))
     assert len(ColoredMNIST().splits.test) == 200

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from fairbench.data import CelebA, ColoredMNIST, DogsCats, UTKFace, decoding
-from fairbench.data.cmnist import PALETTE
+from fairbench.data.datasets.cmnist import PALETTE
 from fairbench.errors import FairbenchError
 from tests import miniature
 

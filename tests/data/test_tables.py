@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
-from fairbench.data.adult import FILES, Adult
+from fairbench.data.datasets.adult import FILES, Adult
 from fairbench.data.split import hold_out
 from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError
@@ -41,7 +41,7 @@ def test_the_seed_draws_the_validation_rows_and_never_the_test_rows():
 
 def test_race_can_be_the_sensitive_attribute():
     data = Adult(sensitive="race")
-    assert data.description["groups"] == 5
+    assert data.description.groups == 5
     assert "race" not in data.inputs
 
 

@@ -8,7 +8,7 @@ from lightning import Callback, seed_everything
 from torch import nn
 
 from fairbench.methods import INN
-from fairbench.methods.schedule import Stage
+from fairbench.training.schedule import Stage
 from tests.methods.test_contract import TRAINED
 from tests.planted import Planted, quiet_trainer
 

@@ -12,7 +12,7 @@ import pytest
 import submitit
 
 from fairbench.errors import FairbenchError
-from fairbench.experiments import slurm
+from fairbench.execution import slurm
 from tests.experiments.test_pool import eventually
 from tests.planted import fit_args
 

@@ -13,8 +13,8 @@ import torch
 
 from fairbench import FairEncoder, machine
 from fairbench.cli.main import build_parser
-from fairbench.experiments import batch, surroundings
-from fairbench.experiments.batch import Resources
+from fairbench.execution import resources, surroundings
+from fairbench.execution.resources import Resources
 from tests.cli.test_single_runs import assert_same_result, only_run
 from tests.people import people
 from tests.planted import fit_args
@@ -67,8 +67,8 @@ def test_a_card_with_too_old_a_driver_is_no_gpu_and_is_named_once(monkeypatch, c
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(shutil, "which", lambda name: name)
-    monkeypatch.setattr(batch, "cores", lambda: 3)
-    monkeypatch.setattr(batch, "memory", lambda: 2**40)
+    monkeypatch.setattr(resources, "cores", lambda: 3)
+    monkeypatch.setattr(resources, "memory", lambda: 2**40)
     machine.has_cuda.cache_clear()
     assert Resources().slots(large=True) == Resources().slots(large=False) == [{}] * 3
     assert capsys.readouterr().err.count("Update the driver, or install the build of torch") == 1

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 import wandb
 
-from fairbench.experiments import tracking
-from fairbench.experiments.configs import CONFIGS
+from fairbench.execution import tracking
 from tests.distributed.wandb_mock import MockWandb
 from tests.planted import fit_args
 
@@ -35,12 +34,13 @@ def server(tmp_path, monkeypatch):
     mock.server_close()
 
 
-def test_the_real_agent_completes_two_trials_of_a_shipped_sweep(server, tmp_path):
+def test_the_real_agent_completes_two_trials_of_a_written_sweep(server, tmp_path, fairbench):
     # The file names a config by a relative path, so a brief one here takes the shipped one's place.
     brief = tmp_path / "configs" / "adult" / "odvae.yaml"
     brief.parent.mkdir(parents=True)
     brief.write_text("{model: ODVAE, data: tests.planted.Planted, trainer: {max_epochs: 1}}")
-    sweep = CONFIGS / "sweeps" / "adult-odvae.yaml"
+    fairbench("write-sweep", "adult", "odvae")
+    sweep = "adult-odvae.yaml"
     subprocess.run(
         ["wandb", "sweep", "--project", "fairbench", "--entity", "team", sweep], check=True, timeout=120
     )

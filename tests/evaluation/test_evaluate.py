@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from fairbench.data.cmnist import ColoredMNIST
+from fairbench.data.datasets.cmnist import ColoredMNIST
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.evaluate import Codes, evaluate_codes

@@ -3,19 +3,28 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from fairbench.errors import FairbenchError
-from fairbench.experiments import batch
-from fairbench.experiments.batch import Resources
-from fairbench.experiments.jobs import Job
-from fairbench.experiments.pool import run_jobs
+from fairbench.execution import resources
+from fairbench.execution.jobs import Job
+from fairbench.execution.pool import Pool
+from fairbench.execution.resources import Resources
 from tests.experiments.workload import act
 
 
-def outcomes(*actions, slots):
-    return [outcome for _, outcome in run_jobs([Job({}, (action,)) for action in actions], slots, act)]
+def outcomes(*actions, slots, pool=None):
+    with closing(Pool(act)) as own:
+        return [outcome for _, outcome in (pool or own).run([Job(None, (one,)) for one in actions], slots)]
+
+
+def test_a_commands_workers_serve_all_of_its_batches():
+    with closing(Pool(act)) as pool:
+        first, second = (outcomes("work", slots=[{}], pool=pool)[0].record["pid"] for _ in range(2))
+    assert first == second
+    assert is_gone(str(first))
 
 
 def test_workers_are_reused_and_a_failure_costs_one_job():
@@ -25,9 +34,9 @@ def test_workers_are_reused_and_a_failure_costs_one_job():
 
 
 def test_runs_are_spread_over_the_visible_gpus(monkeypatch):
-    monkeypatch.setattr(batch, "gpus", lambda: ["2", "5", "6", "7"])
-    monkeypatch.setattr(batch, "cores", lambda: 64)
-    monkeypatch.setattr(batch, "memory", lambda: 2**40)
+    monkeypatch.setattr(resources, "gpus", lambda: ["2", "5", "6", "7"])
+    monkeypatch.setattr(resources, "cores", lambda: 64)
+    monkeypatch.setattr(resources, "memory", lambda: 2**40)
 
     def cards(large, **options):
         return [slot["CUDA_VISIBLE_DEVICES"] for slot in Resources(**options).slots(large)]
@@ -58,8 +67,8 @@ def test_no_worker_or_rank_outlives_the_command(stop, tmp_path):
     mark = tmp_path / "pid"
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from fairbench.experiments.pool import *; from tests.experiments.workload import act;"
-        f"list(run_jobs([Job(dict(), ('hang', {str(mark)!r}))], [dict()], act))"
+        "from fairbench.execution.pool import *; from tests.experiments.workload import act;"
+        f"list(Pool(act).run([Job(None, ('hang', {str(mark)!r}))], [dict()]))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as parent:
         assert eventually(lambda: mark.exists() and mark.read_text())

@@ -5,13 +5,17 @@ import pandas as pd
 import pytest
 import yaml
 
+from fairbench.catalog.configs import CONFIGS, overridden
+from fairbench.catalog.entries import import_class
 from fairbench.errors import FairbenchError
+from fairbench.execution.identity import defaults_of
+from fairbench.execution.parsing import RunCLI
 from fairbench.experiments import search_space
-from fairbench.experiments.configs import CONFIGS
-from fairbench.experiments.parsing import RunCLI
-from fairbench.experiments.selection import choose
-from fairbench.experiments.sweep import Sweep, overridden
-from fairbench.report.results import read_csv
+from fairbench.experiments.sweep import Sweep
+from fairbench.experiments.sweep_file import sweep_of, write_sweep
+from fairbench.results.selection import Rule, choose
+from fairbench.results.store import read_csv
+from tests.shipped import RECIPES
 
 
 def runs(*settings):
@@ -31,7 +35,7 @@ def runs(*settings):
 
 
 def winner(frame, objective="val/score"):
-    trials = choose(frame, objective, "maximize")
+    trials = choose(frame, Rule(), objective)
     return trials.loc[trials.chosen, "trial"].tolist()
 
 
@@ -87,21 +91,56 @@ def test_a_faulty_sweep_file_is_explained(change, cause, tmp_path):
         Sweep.read(tmp_path / "sweep.yaml")
 
 
-@pytest.mark.parametrize("path", sorted((CONFIGS / "sweeps").rglob("*.yaml")), ids=lambda path: path.stem)
-def test_a_shipped_sweep_names_real_options(path):
-    sweep = Sweep.read(path)
+@pytest.mark.parametrize(
+    "path",
+    {
+        (one.key(one.setup), one.method.name): path
+        for path, one in RECIPES.items()
+        if one.method.trains and one.setup != "null-sampling/paper"
+    }.values(),
+)
+def test_a_written_sweep_names_real_options(path, tmp_path):
+    sweep = Sweep.read(write_sweep(RECIPES[path], tmp_path / "sweep.yaml"))
+    assert len(sweep.settings) > 1
     arguments = RunCLI("fit", list(sweep.jobs()[-1].args)).resolved()["model"]["init_args"]
     assert {f"model.{key}": value for key, value in arguments.items()}.items() >= sweep.settings[-1].items()
 
 
+def test_the_shipped_sweep_is_the_written_one():
+    shipped = yaml.safe_load((CONFIGS / "sweeps" / "adult-fades.yaml").read_text())
+    assert shipped == sweep_of(RECIPES["configs/adult/fades.yaml"])
+
+
+def test_write_sweep_replaces_no_other_file(fairbench, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        assert "Wrote celeba-paper-gvae.yaml" in fairbench("write-sweep", "celeba", "gvae", "--profile=paper")
+    assert "holds something else" in fairbench(
+        "write-sweep", "adult", "gvae", "--out=celeba-paper-gvae.yaml", status=1
+    )
+    assert "no settings to search" in fairbench("write-sweep", "adult", "majority", status=1)
+    assert "write-sweep" in fairbench("sweep", "configs/sweeps/adult-gvae.yaml", status=1)
+
+
 @pytest.mark.parametrize("path", sorted((CONFIGS / "trials").glob("*.csv")), ids=lambda path: path.stem)
-def test_a_shipped_config_is_the_winner_of_its_recorded_search(path):
-    sweep, trials = Sweep.read(f"configs/sweeps/{path.stem}.yaml"), read_csv(path)
-    assert trials.trial.map(json.loads).tolist() == sweep.settings
-    # Where no setting beats the majority class, the most accurate one ships.
-    (chosen,) = trials.trial[trials.chosen] if trials.eligible.any() else [trials.trial[trials.acc.idxmax()]]
-    config = sweep.config.read_text()
-    assert overridden(yaml.safe_load(config), json.loads(chosen)) == yaml.safe_load(config)
+def test_shipped_settings_are_the_winners_of_their_recorded_searches(path, tmp_path):
+    for (dataset, method), trials in read_csv(path).groupby(["dataset", "method"]):
+        recipe = RECIPES[
+            f"configs/{dataset}/{'null-sampling/' if '-null-' in path.name else ''}{method}.yaml"
+        ]
+        assert (
+            trials.trial.map(json.loads).tolist()
+            == Sweep.read(write_sweep(recipe, tmp_path / method)).settings
+        )
+        # Where no setting beats the majority class, the most accurate one ships.
+        (chosen,) = (
+            trials.trial[trials.chosen] if trials.eligible.any() else [trials.trial[trials.acc.idxmax()]]
+        )
+        config = recipe.config()
+        config["model"]["init_args"] = (
+            defaults_of(import_class(recipe.method.class_path, "Method")) | config["model"]["init_args"]
+        )
+        assert overridden(config, json.loads(chosen)) == config
 
 
 def test_a_setting_that_neglects_a_rare_class_does_not_win_a_comparisons_search():
@@ -109,4 +148,4 @@ def test_a_setting_that_neglects_a_rare_class_does_not_win_a_comparisons_search(
         {"acc": 0.9, "eod": 0.2, "balanced_acc": 0.7}, {"acc": 0.895, "eod": 0, "balanced_acc": 0.52}
     )
     assert winner(frame) == ["1"]
-    assert choose(frame, "val/score", "maximize", classes=2).chosen.tolist() == [True, False]
+    assert choose(frame, Rule(classes=2)).chosen.tolist() == [True, False]

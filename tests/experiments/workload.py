@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from fairbench.errors import FairbenchError
-from fairbench.experiments.jobs import Outcome
+from fairbench.execution.jobs import Outcome
 
 
 def act(args):

@@ -7,10 +7,11 @@ import torch
 from torch import nn
 
 from fairbench import methods
+from fairbench.data import Description
 from fairbench.errors import FairbenchError
-from fairbench.methods.optimizer import Optimizer, orthogonalised
 from fairbench.nn.backbones import Backbone
 from fairbench.nn.bins import MOST_INPUTS, Bins
+from fairbench.training.optimizer import Optimizer, orthogonalised
 from tests.planted import Planted, train
 
 
@@ -47,14 +48,14 @@ def test_bins_come_from_the_training_rows_and_are_saved(tmp_path):
 
 @pytest.mark.parametrize("numeric", [0, 100, 3000])
 def test_a_wide_table_gets_fewer_bins(numeric):
-    trunk, _ = Backbone("mlp", None, {"numeric": numeric, "categories": [2]}, bins=32).trunk()
+    trunk, _ = Backbone("mlp", None, Description(2, 2, None, numeric, (2,)), bins=32).trunk()
     assert trunk[1].in_features <= max(numeric, MOST_INPUTS) + 2
     assert trunk(torch.zeros(3, numeric + 2)).shape == (3, 64)
 
 
 @pytest.mark.parametrize("size", [8, 28, 48, 72])
 def test_the_pooled_backbone_fits_any_size(size):
-    backbone, x = Backbone("pooled", None, {"shape": [3, size, size]}), torch.zeros(2, 3, size, size)
+    backbone, x = Backbone("pooled", None, Description(2, 2, (3, size, size))), torch.zeros(2, 3, size, size)
     assert backbone.decoder(5)(backbone.encoder(5)(x)).shape == x.shape
 
 
@@ -63,7 +64,7 @@ def test_the_pooled_backbone_fits_any_size(size):
 )
 def test_what_it_cannot_take_is_explained(size, bins, cause):
     with pytest.raises(FairbenchError, match=cause):
-        Backbone("pooled", None, {"shape": [3, size, size]}, bins)
+        Backbone("pooled", None, Description(2, 2, (3, size, size)), bins)
 
 
 def test_an_orthogonalised_update_keeps_the_directions_and_evens_out_their_sizes():

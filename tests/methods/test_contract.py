@@ -13,7 +13,7 @@ from tests.planted import Planted, quiet_trainer, train
 VAES = [methods.FADES, methods.GVAE, methods.FFVAE, methods.ODVAE, methods.FairDisCo, methods.FairFactorVAE]
 VAES += [methods.CVAE, methods.VFAE, methods.INN, methods.FADESPlus]
 TRAINED = [*VAES, methods.ERM, methods.Reweighting, methods.LEACE, methods.LNTL]
-OWN_LOSSES = ("discriminator", "adversary", "prices")
+OWN_LOSSES = ("discriminator", "adversary", "multipliers")
 
 
 def built(kind, classes=2, groups=2, **settings):
@@ -21,7 +21,7 @@ def built(kind, classes=2, groups=2, **settings):
     data = Planted(400, classes=classes, groups=groups)
     method = kind(data=data.description, **settings)
     if kind is methods.FADESPlus:  # Its first decisions are all one class, with no gap to price.
-        torch.nn.init.normal_(method.prices.raw)
+        torch.nn.init.normal_(method.multipliers.raw)
     return method, data.splits.train.batch(slice(70))
 
 

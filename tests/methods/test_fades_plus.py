@@ -28,7 +28,7 @@ def test_the_dial_closes_the_gaps_of_a_probe_that_knows_nothing_of_them():
     assert fair["acc"] > 0.8
 
 
-def test_a_probe_undoes_the_prices_unless_the_decision_is_quantised():
+def test_a_probe_undoes_the_multipliers_unless_the_decision_is_quantised():
     assert probed(quantise=False)["eod"] > 0.35
 
 
@@ -39,7 +39,7 @@ def test_parity_closes_dp_and_hides_s():
     assert parity["leakage"] < 0.6 < odds["leakage"]
 
 
-def test_prices_serve_many_classes_and_groups():
+def test_multipliers_serve_many_classes_and_groups():
     plain, fair = (probed(Planted(9001, classes=3, groups=3), strength=strength) for strength in (0, 20))
     assert fair["eod"] < plain["eod"] - 0.2
 

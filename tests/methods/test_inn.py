@@ -6,7 +6,8 @@ import pytest
 import torch
 from lightning import Callback
 
-from fairbench.data import ColoredMNIST, cmnist
+from fairbench.data import ColoredMNIST
+from fairbench.data.datasets import cmnist
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
 from fairbench.losses.likelihood import negative_log_likelihood

@@ -12,7 +12,7 @@ import torch
 import yaml
 from PIL import Image
 
-from fairbench.experiments.run import Run
+from fairbench.execution.run import Run
 from tests.people import people
 
 BRIEF = "--set=trainer.max_steps=3"

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from fairbench.experiments import batch
-from fairbench.report.comparison import Account
+from fairbench.execution.pool import Pool
+from fairbench.results.account import Account
 from tests.cli.test_single_runs import contents
 from tests.people import people
 
@@ -41,7 +41,7 @@ def test_a_users_file_in_the_way_of_a_comparison_stays(name, fairbench):
     ("command", "name"),
     [
         ("reproduce table1 --datasets=adult --out=.", "trials.csv"),
-        ("sweep configs/sweeps/adult-erm.yaml --out=.", "best.yaml"),
+        ("sweep configs/sweeps/adult-fades.yaml --out=.", "best.yaml"),
     ],
 )
 def test_so_does_one_in_the_way_of_another_command(command, name, fairbench):
@@ -105,13 +105,13 @@ def test_a_second_task_that_fails_changes_nothing_and_one_that_works_keeps_the_f
 
 
 def test_a_table_that_changes_during_its_comparison_gives_no_results(fairbench, monkeypatch):
-    run_jobs = batch.run_jobs
+    run_jobs = Pool.run
 
     def edit_first(*args):
         people(300).to_csv("t.csv", index=False)
         return run_jobs(*args)
 
-    monkeypatch.setattr(batch, "run_jobs", edit_first)
+    monkeypatch.setattr(Pool, "run", edit_first)
     assert "changed while it was in use" in fairbench("compare", "t.csv", *TASK, "--out=out", status=1)
     assert not Path("out/results.csv").exists()
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from fairbench import methods
 from fairbench.data.table import TableEncoding
-from fairbench.experiments.export import export
-from fairbench.experiments.run import Run
+from fairbench.deployment.export import export
+from fairbench.execution.run import Run
 from tests.people import people
 
 # Thousands, percentages and dates, whose first few rows alone would not show how they are written.
@@ -71,7 +71,7 @@ def test_the_export_gives_those_codes_and_holds_the_encoder_alone(run, fairbench
         torch.testing.assert_close(encoder(x[rows]), codes[rows], atol=1e-4, rtol=0)
     assert encoder(x[:2] * 1e30).abs().max() < 1e4
     kept = {name.split(".")[1] for name in program.state_dict if name.startswith("method.")}
-    assert kept <= {"encoder", "prices", "joint"}
+    assert kept <= {"encoder", "multipliers", "joint"}
     with zipfile.ZipFile(tmp_path / "encoder.pt2") as archive:
         content = b"".join(map(archive.read, archive.namelist()))
     assert b".py" not in content
@@ -100,6 +100,6 @@ def test_an_image_encoder_is_exported_with_all_that_it_reads(kind, options, tmp_
 
 def test_a_row_far_from_any_limit_gets_a_finite_sample():
     encoding = TableEncoding({"score": (0.0, 1.0)}, {})  # As format 1 stored it, with no limits.
-    method = methods.FairDisCo(data=encoding.description | {"classes": 2, "groups": 2})
+    method = methods.FairDisCo(data=encoding.describe(2, 2))
     x = encoding(pd.DataFrame({"score": [1e300, -1e300]}))
     assert method.release_of(x, method.row_noise()).isfinite().all()

@@ -13,7 +13,7 @@ from PIL import Image
 from fairbench.data.own import ImageTable, Table
 from fairbench.data.reading.task import Request
 from fairbench.data.split import partition
-from fairbench.report.intervals import classifier_estimates
+from fairbench.results.intervals import classifier_estimates
 from tests.people import people, task_from
 
 

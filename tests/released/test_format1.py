@@ -3,17 +3,24 @@
 `format1.tar.xz` was written by commit fc092d5 from the 80 made-up rows of its `people.csv`, and must never be
 made again. It holds a comparison of `erm` (means) and `fairdisco` (samples) with their run folders, `erm`'s
 codes and export, and a pickled `FairEncoder` with its codes of the first five rows.
+
+`format1_adult.tar.xz`, by the same commit, holds runs of two steps on Adult, and pickled encoders of
+fades-plus and the INN, each with three rows and their codes.
 """
 
 import json
 import pickle
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+
+from fairbench.methods import ERM as Plain
+from fairbench.methods import FADESPlus, Method
 
 ERM = Path("comparison/people/erm/seed0-13effe64fdfa")
 FAIRDISCO = Path("comparison/people/fairdisco/seed0-b2258fa8ccfe")
@@ -23,10 +30,10 @@ SEARCHED = Path("comparison/people/fairdisco/seed0-94e10984e16d")
 @pytest.fixture(autouse=True)
 def stored(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with tarfile.open(Path(__file__).with_name("format1.tar.xz")) as archive:
-        files = {
-            Path(member.name): archive.extractfile(member).read() for member in archive if member.isfile()
-        }
+    files = {}
+    for name in ("format1.tar.xz", "format1_adult.tar.xz"):
+        with tarfile.open(Path(__file__).with_name(name)) as archive:
+            files |= {Path(one.name): archive.extractfile(one).read() for one in archive if one.isfile()}
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
@@ -104,3 +111,42 @@ def test_a_new_comparison_in_the_folder_keeps_the_old_one(fairbench, in_process,
     (earlier,) = Path("comparison/earlier").iterdir()
     assert "Pick: erm" in fairbench("report", earlier)
     assert all(path.read_bytes() == content for path, content in stored.items() if "seed0" in str(path))
+
+
+def test_pickles_that_name_moved_modules_give_their_codes():
+    for encoder, X, codes in pickle.loads(Path("estimators.pkl").read_bytes()):
+        np.testing.assert_allclose(encoder.transform(X), codes, atol=1e-5)
+
+
+def fit_on_adult(method, latents, *flags):
+    tiny = ("--model.hidden=[1]", f"--model.latents={latents}", "--trainer.max_steps=2", "--score_test=false")
+    return "fit", f"--model={method}", "--data=Adult", *tiny, *flags
+
+
+@pytest.mark.parametrize(("method", "latents"), [("ERM", 2), ("FADESPlus", 4)])
+def test_a_run_still_counts_as_trained(method, latents, fairbench, monkeypatch):
+    before = set(Path("runs/adult").glob("*/*"))
+    monkeypatch.setattr(Method, "training_step", lambda *args: pytest.fail("trained again"))
+    run = Path(fairbench(*fit_on_adult(method, latents)).split(": ")[-1].strip())
+    assert "Already finished" in fairbench(*fit_on_adult(method, latents))
+    fairbench("test", "--config", run / "config.yaml", "--ckpt_path", run / "last.ckpt")
+    assert "test" in json.loads((run / "metrics.json").read_text())
+    assert set(Path("runs/adult").glob("*/*")) == before
+
+
+def test_further_seeds_join_its_setting_and_other_settings_and_versions_do_not(fairbench, monkeypatch):
+    def hashes():
+        return {path.name.split("-")[1] for path in Path("runs/adult/erm").iterdir()}
+
+    fairbench(*fit_on_adult("ERM", 2, "--seed_everything=1"))
+    assert len(hashes()) == 1
+    fairbench(*fit_on_adult("ERM", 2, "--model.lr=0.01"))
+    monkeypatch.setattr(Plain, "card", replace(Plain.card, version=2))
+    fairbench(*fit_on_adult("ERM", 2))
+    assert len(hashes()) == 3
+
+
+def test_lightning_loads_a_checkpoint_whose_networks_have_new_names():
+    (path,) = Path("runs/adult/fades-plus").glob("*/last.ckpt")
+    stored = torch.load(path)["state_dict"]["prices.raw"]
+    assert torch.equal(FADESPlus.load_from_checkpoint(path).multipliers.raw, stored)

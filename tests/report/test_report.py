@@ -8,12 +8,12 @@ from rich.console import Console
 
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.evaluate import score_predictions
-from fairbench.records import read_record
 from fairbench.report import layout, page, plots
 from fairbench.report.build import Report
-from fairbench.report.intervals import Estimate
 from fairbench.report.layout import Cell, Table
-from fairbench.report.results import add_rows, read_results
+from fairbench.results.intervals import Estimate
+from fairbench.results.records import read_record
+from fairbench.results.store import add_rows, read_results
 
 ROWS = 4000
 GENERATOR = np.random.default_rng(0)

@@ -5,8 +5,8 @@ import pandas as pd
 
 from fairbench.evaluation.counts import count_metrics
 from fairbench.report import verdict
-from fairbench.report.comparison import Account
-from fairbench.report.summary import columns_of
+from fairbench.results.account import Account
+from fairbench.results.summary import columns_of
 
 ACCOUNT = Account("t.csv", "", "y", "sex", {"no": 1, "yes": 1}, {}, {}, {}, [], "eod", 0.02)
 
@@ -21,6 +21,7 @@ def row(method, recalls, val_acc, val_eod, val_balanced_acc=0.8):
     return {name: float(value) for name, value in count_metrics(counts).items()} | {
         **{"method": method, "run": method, "counts": json.dumps(counts.tolist()), "test_rows": 8000},
         **{
+            "val_status": "ok",
             "val_acc": val_acc,
             "val_eod": val_eod,
             "val_balanced_acc": val_balanced_acc,

@@ -1,22 +1,4 @@
-# Never tuned, and never trained to the end. Loss weights are the quick profile's.
-data:
-  class_path: fairbench.data.CelebA
-  init_args:
-    batch_size: 128
-    image_size: 128
-model:
-  class_path: fairbench.methods.FADES
-  init_args:
-    backbone: resnet18
-    latents: 512
-    lr: 0.0003
-    weight_decay: 0.01
-    code_size: 32
-    head_hidden: 256
-    label_weight: 10000
-    cmi_weight: 10000
-    tc_weight: 100
-    beta: 0.5
-trainer:
-  max_epochs: -1
-  max_steps: 20000
+# Never tuned, and never trained to the end. Any setting added here goes on top of the layers.
+dataset: celeba
+method: fades
+profile: paper

@@ -1,6 +1,0 @@
-data:
-  class_path: fairbench.data.Adult
-  init_args:
-    batch_size: 512
-model:
-  class_path: fairbench.methods.Boosting

@@ -1,0 +1,36 @@
+# What all methods share on photographs.
+quick:
+  seeds: 3
+  search: {seeds: 1, metric: score}
+  data: {batch_size: 64}
+  trained:
+    model: {backbone: pooled, latents: 128, kernel_lr: 0.02, weight_decay: 0.1, beta2: 0.99}
+    trainer: {max_epochs: -1, max_steps: 2400}
+
+# Never tuned, and never trained to the end. Each method keeps the loss weights that it has under `quick`.
+paper:
+  inherits: quick
+  large: true
+  seeds: 5
+  search: {seeds: 1, metric: score}
+  data: {batch_size: 128, image_size: 128}
+  trained:
+    model: {backbone: resnet18, latents: 512, lr: 0.0003, weight_decay: 0.01}
+    trainer: {max_epochs: -1, max_steps: 20000}
+
+null-sampling:
+  seeds: 1
+  search: {seeds: 1, metric: acc}
+  data: {eta: 0}
+  trained:
+    data: {batch_size: 64}
+    model: {backbone: conv, latents: 64}
+    trainer: {max_epochs: -1, max_steps: 1600}
+
+# For a flow on pixels, at the authors' length. Never tuned, and never trained to the end.
+null-sampling/paper:
+  large: true
+  seeds: 1
+  search: {seeds: 1, metric: acc}
+  data: {eta: 0, batch_size: 32}
+  trainer: {max_epochs: -1, max_steps: 76000}

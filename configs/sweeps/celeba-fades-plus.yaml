@@ -1,7 +1,0 @@
-name: celeba-fades-plus
-method: grid
-metric: {name: val/score, goal: maximize}
-command: [fairbench, fit, --config=configs/celeba/fades-plus.yaml, --score_test=false, "${args}"]
-parameters:
-  model.strength: {values: [3, 10, 30]}
-  seed_everything: {values: [0]}

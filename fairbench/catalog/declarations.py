@@ -1,0 +1,35 @@
+"""Reads the cards in a package's source files. Importing those files would take seconds, for torch."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairbench.catalog import cards
+
+ATTRIBUTES = ("card", "variants", "dial")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A class, as its source gives it."""
+
+    name: str
+    module: str
+    bases: tuple[str, ...]
+    attributes: dict[str, Any]
+    """Those of the `ATTRIBUTES` that its own body sets. They may use only literals and the card classes."""
+
+
+def declarations(package: str) -> Iterator[Declaration]:
+    for path in sorted(Path(__file__).parents[2].joinpath(*package.split(".")).glob("[!_]*.py")):
+        for node in ast.parse(path.read_bytes()).body:
+            if isinstance(node, ast.ClassDef):
+                attributes = {
+                    name: eval(compile(ast.Expression(line.value), path, "eval"), dict(vars(cards)))
+                    for line in node.body
+                    if isinstance(line, ast.Assign) and (name := ast.unparse(line.targets[0])) in ATTRIBUTES
+                }
+                bases = tuple(map(ast.unparse, node.bases))
+                yield Declaration(node.name, f"{package}.{path.stem}", bases, attributes)

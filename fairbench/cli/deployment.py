@@ -1,0 +1,21 @@
+"""`fairbench transform`."""
+
+from argparse import Namespace
+
+from fairbench.data.reading.cells import FileOptions
+from fairbench.deployment.transform import transform as write
+
+
+def transform(options: Namespace) -> int:
+    for note in write(
+        options.run,
+        options.path,
+        options.out,
+        options.export,
+        options=FileOptions(options.header, options.sheet, options.encoding),
+        decimal=options.decimal,
+        keep=options.keep,
+        model=options.model,
+    ):
+        print(note)
+    return 0

@@ -1,0 +1,48 @@
+"""Writes a finished run's representations of new rows, and its encoder."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from fairbench.data.reading.cells import FileOptions
+from fairbench.deployment.destinations import require_destinations, require_nothing_added, training_table
+from fairbench.deployment.sheets import write_table
+from fairbench.errors import FairbenchError
+
+
+def transform(
+    run: Path,
+    data: Path | None,
+    out: Path | None,
+    export: Path | None,
+    *,
+    options: FileOptions,
+    decimal: str | None = None,
+    keep: Sequence[str] = (),
+    model: str | None = None,
+) -> Iterator[str]:
+    """Yields what the user should know, as the work goes."""
+    if bool(data) != bool(out) or not (out or export):
+        raise FairbenchError(
+            "Give DATA and --out FILE for representations, or --export FILE for the encoder, or both."
+        )
+    require_destinations(run, data, out, export)
+    from fairbench.deployment.encoder import Encoder  # Only now, so that a refusal does not wait for torch.
+
+    encoder = Encoder.load(run, model)
+    if data and out:
+        rows = encoder.read(data, options, decimal, list(keep))
+        require_nothing_added(out, rows.columns)
+        codes = encoder.codes(rows)
+        kept = rows.kept.rename(columns=lambda name: f"{name} (kept)" if name in codes else name)
+        write_table(pd.concat([kept, codes], axis=1), out)
+        yield from rows.notes
+        if (trained := training_table(run)) and trained.exists() and trained.samefile(data):
+            yield "Most of these rows trained the encoder, so an audit of their codes would be too good."
+        if empty := int(codes.iloc[:, 0].isna().sum()):
+            yield f"{empty:,} row(s) have empty codes, since their image is absent or unreadable."
+        yield f"Wrote {len(codes):,} rows of {codes.shape[1]} values to {out}"
+    if export:
+        encoder.export(export)
+        yield f"Wrote the encoder to {export}"

@@ -1,0 +1,65 @@
+"""Every metric of one trained method on one dataset."""
+
+from torch import Tensor
+
+from fairbench.catalog.metrics import VIEW_METRICS
+from fairbench.data.base import FairDataModule
+from fairbench.evaluation.evaluate import Codes, Scored, evaluate_codes, score_predictions, transfer
+from fairbench.evaluation.oracles import oracles_of, recovery
+from fairbench.machine import threads
+from fairbench.methods import Autoencoder, Method
+from fairbench.methods.predictors import Predictor
+
+
+def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str, Scored]:
+    """By split. Classifiers train on one thread: their sums then have one order, whatever the machine."""
+    train = data.splits.train
+    scored = {"val": data.splits.val} | ({"test": data.splits.test} if with_test else {})
+    if isinstance(method, Predictor):
+        with threads(1):
+            scorer = method.train_on(train, data.seed)
+            return {
+                name: score_predictions(
+                    scorer(split), split.y.numpy(), split.s.numpy(), method.groups, data.units_of(split)
+                )
+                for name, split in scored.items()
+            }
+    splits = [train, *scored.values()]
+    weights = method.row_weights(train.y, train.s)
+    is_three_way = data.splits.meta is not None
+    # Each paper's own classifier. On tables, the null-sampling paper's is logistic regression.
+    layers = 3 if method.backbone.images else 1 if is_three_way else 2
+
+    def probed(codes: list[Tensor]) -> dict[str, Scored]:
+        pairs = zip(codes, splits, strict=True)
+        with threads(1):
+            return evaluate_codes(
+                *(Codes(z.numpy(), rows.y.numpy(), rows.s.numpy(), data.units_of(rows)) for z, rows in pairs),
+                classes=method.classes,
+                groups=method.groups,
+                layers=layers,
+                seed=data.seed,
+                weights=None if weights is None else weights.numpy(),
+                biased=data.biased,
+            )
+
+    codes = [method.encode(split) for split in splits]
+    results = probed(codes)
+    for label, values in data.further_labels().items():
+        with threads(1):
+            accuracies = transfer(
+                [z.numpy() for z in codes], [values[split.rows] for split in splits], layers, data.seed
+            )
+        for own, accuracy in zip(results.values(), accuracies, strict=True):
+            own.metrics.setdefault("transfer", {})[label] = accuracy
+    if is_three_way and with_test:
+        for view, encode in method.views().items():
+            seen = results if encode is None else probed([encode(split) for split in splits])
+            for name, own in results.items():
+                own.metrics.update({f"{view}_{key}": seen[name].metrics[key] for key in VIEW_METRICS})
+    if data.has_oracles and isinstance(method, Autoencoder):
+        with threads(1):
+            oracles = oracles_of(data)
+            for name, split in scored.items():
+                results[name].metrics.update(recovery(method, oracles, split))
+    return results

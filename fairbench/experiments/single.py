@@ -1,0 +1,25 @@
+"""One run, with its figures if it asks for them."""
+
+import gc
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fairbench.execution.jobs import QUIET, Outcome
+
+if TYPE_CHECKING:
+    from fairbench.execution.run import Run
+
+
+def prepare(command: str, args: Sequence[str]) -> "Run":
+    """Only this imports torch, so that the process which hands out jobs never does."""
+    from fairbench.execution.run import Run
+    from fairbench.experiments.pictures import draw
+
+    return Run(command, list(args), draw)
+
+
+def fit_here(args: Sequence[str]) -> Outcome:
+    outcome = prepare("fit", [*args, QUIET]).fit()
+    if not outcome.reused:
+        gc.collect()  # A trainer, its method and its data form cycles, which would pile up in a worker.
+    return outcome

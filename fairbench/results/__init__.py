@@ -1,0 +1,1 @@
+"""Records of runs, their store, selection and intervals. It imports no torch."""

@@ -39,7 +39,7 @@ def table(records: pd.DataFrame) -> Table:
         for method in METHODS
         for runs in [cells.get_group((dataset, release, method))]
     ]
-    heading = ["Dataset", "Code", "Method", *METRICS.values(), "n"]
+    heading = ["Dataset", "Release", "Method", *METRICS.values(), "n"]
     return Table("The same runs from means and from samples, on test rows", heading, [rows], prose=True)
 
 

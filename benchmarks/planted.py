@@ -1,7 +1,7 @@
 """Does each fairness weight hide s from fresh attackers? `python -m benchmarks.planted`.
 
 Each method trains as it ships on the tests' table with a planted bias, at weight 0 and at a strong weight.
-The probe's attackers then read its code, as means and as samples, on validation rows.
+The probe's attackers then read its representation, as means and as samples, on validation rows.
 """
 
 from pathlib import Path

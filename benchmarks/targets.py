@@ -27,7 +27,9 @@ def verdict(metric: str, target: float, runs: pd.DataFrame) -> str:
     if found <= target if metric in CEILINGS else found >= target:
         return "met"
     return (
-        f"met, as inside the noise floor's {short(floor)}" if metric == "eod" and found <= floor else "missed"
+        f"met, as inside the chance level's {short(floor)}"
+        if metric == "eod" and found <= floor
+        else "missed"
     )
 
 

@@ -61,7 +61,7 @@ def value_errors() -> Iterator[None]:
 
 
 class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Learns codes of a table's rows that are useful for `y` and fair to the groups in `sensitive_features`.
+    """Learns a representation of a table's rows that is useful for `y` and fair to `sensitive_features`.
 
     `X` is read as `fairbench compare` reads a file, so it may hold text, dates, embeddings and missing
     values. Identifiers are left out, and so is a column with the name or the values of `y` or of a sensitive

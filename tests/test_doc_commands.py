@@ -11,6 +11,7 @@ import pytest
 
 from fairbench.cli.main import LIGHTNING, build_parser
 from fairbench.execution.run import Run
+from fairbench.experiments.tables import plan
 from tests.people import people
 from tests.planted import fit_args, run_jobs_here
 
@@ -50,7 +51,7 @@ def run_page(page, fairbench):
             Run(args[0], args[1:])
         elif "--slurm" in args:
             build_parser().parse_args(args)
-        elif "--model.help" in args:
+        elif "--model.help" in args or "--print_config" in args:
             with pytest.raises(SystemExit, match="0"):
                 fairbench(*args)
         else:
@@ -74,6 +75,23 @@ def test_a_pages_commands(page, fairbench, briefly, monkeypatch):
         monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda *_, **__: [])
     briefly(1, "--figures=false", "--trainer.max_steps=40")
     run_page(page, fairbench)
+
+
+@pytest.mark.parametrize("name", ["lightning.md", "adding-a-method.md"])
+def test_a_pages_python(name):
+    names = {}
+    exec(blocks(ROOT / "docs" / name, "python"), names)
+    assert {"x", "card"} & names.keys()
+
+
+def test_the_pages_yaml_files(tmp_path):
+    config, column = tmp_path / "config.yaml", tmp_path / "column.yaml"
+    config.write_text(blocks(ROOT / "docs" / "configs.md", "yaml"))
+    column.write_text(blocks(ROOT / "docs" / "adding-a-dataset.md", "yaml"))
+    assert Run("fit", [f"--config={config}"]).method.cmi_weight == 300
+    ((job,), _) = plan("table1", "quick", [str(column)], ["fades"], 1)
+    run = Run("fit", list(job.args))
+    assert (run.method.cmi_weight, run.data.noise) == (1000, 0.3)
 
 
 def test_the_page_on_own_data(fairbench, briefly):

@@ -70,7 +70,7 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     compare.add_argument(
         "--tolerance", type=share, metavar="X", help="the accuracy to give for it (default: 0.02)"
     )
-    audit = commands.add_parser("audit", help="probe and attack codes made by any tool", **shared)
+    audit = commands.add_parser("audit", help="probe and attack representations made by any tool", **shared)
     for command in (compare, audit):
         command.set_defaults(module="own_data", goal="eod", tolerance=0.02)
 
@@ -80,8 +80,8 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     add = transform.add_argument
     add("run", type=Path, metavar="RUN", help="a run's folder, or a comparison's for its pick")
     add("path", nargs="?", type=Path, metavar="DATA", help="a table, or a folder of images")
-    add("--out", type=Path, metavar="FILE", help="the codes, as .csv, .tsv or .parquet")
-    add("--keep", action="append", default=[], metavar="A,B", help="columns to copy beside the codes")
+    add("--out", type=Path, metavar="FILE", help="the representations, as .csv, .tsv or .parquet")
+    add("--keep", action="append", default=[], metavar="A,B", help="columns to copy beside them")
     add("--export", type=Path, metavar="FILE", help="the encoder as a .pt2 file, for torch.export.load")
     add("--model", metavar="CLASS", help="the run's method, if it is one of your own")
     transform.set_defaults(module="deployment")

@@ -1,4 +1,4 @@
-"""Checks where `transform` is to write. It may replace only codes or an export that it wrote before."""
+"""Checks where `transform` is to write. It may replace only what it wrote before."""
 
 import csv
 import zipfile
@@ -35,7 +35,7 @@ def is_codes(path: Path) -> bool:
 
 
 def require_nothing_added(codes: Path, columns: Collection[str]) -> None:
-    """Old codes may have been given a further column since, which the data's `columns` could not restore."""
+    """An old output may have gained a column since, which the data's `columns` could not restore."""
     kept = kept_in(codes) if codes.exists() and codes.stat().st_size else None
     for name in kept or ():
         if name not in columns and name.removeprefix("'").removesuffix(" (kept)") not in columns:

@@ -18,7 +18,7 @@ from fairbench.methods import Method
 
 
 class Released(nn.Module):
-    """A method's released code, of inputs that are first clipped to `limits`, the lowest and the highest."""
+    """A method's representation, of inputs that are first clipped to `limits`, the lowest and the highest."""
 
     limits: Tensor | None
 

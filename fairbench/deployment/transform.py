@@ -39,9 +39,9 @@ def transform(
         write_table(pd.concat([kept, codes], axis=1), out)
         yield from rows.notes
         if (trained := training_table(run)) and trained.exists() and trained.samefile(data):
-            yield "Most of these rows trained the encoder, so an audit of their codes would be too good."
+            yield "Most of these rows trained the encoder, so an audit of them would be too good."
         if empty := int(codes.iloc[:, 0].isna().sum()):
-            yield f"{empty:,} row(s) have empty codes, since their image is absent or unreadable."
+            yield f"{empty:,} row(s) are empty, since their image is absent or unreadable."
         yield f"Wrote {len(codes):,} rows of {codes.shape[1]} values to {out}"
     if export:
         encoder.export(export)

@@ -1,4 +1,4 @@
-"""Fresh classifiers that try to read s from a code."""
+"""Fresh classifiers that try to read s from a representation."""
 
 import warnings
 from functools import partial
@@ -42,10 +42,10 @@ def on_thumbnails(attacker: Classifier, images: np.ndarray) -> np.ndarray:
 
 
 def fit_lookup(z: np.ndarray, s: np.ndarray, groups: int) -> Classifier:
-    """The shares of the groups among the known rows with the same standardised code, or else among all.
+    """The shares of the groups among the known rows with the same representation, or else among all.
 
-    Equal rows get equal codes, so no noise hides a row that has been seen before. Codes are matched by three
-    random projections on a fine grid, since their last bits depend on the batch.
+    Equal rows get equal representations, so no noise hides a row that has been seen before. They are matched
+    by three random projections on a fine grid, since their last bits depend on the batch.
     """
     generator = np.random.default_rng(0)
     projection = generator.normal(0, 1000 / z.shape[1] ** 0.5, (z.shape[1], 3)).astype(np.float32)
@@ -55,7 +55,7 @@ def fit_lookup(z: np.ndarray, s: np.ndarray, groups: int) -> Classifier:
         return np.rint(codes @ projection).astype(np.int64) @ mixer
 
     places, known = pd.factorize(keys(z))
-    # One more row, which counts nothing, for the index -1 of an unseen code.
+    # One more row, which counts nothing, for the index -1 of an unseen row.
     counts = csr_array((np.ones(len(s)), (places, s)), (len(known) + 1, groups))
     index, shares = pd.Index(known), np.bincount(s, minlength=groups) / len(s)
 

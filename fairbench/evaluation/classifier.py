@@ -1,4 +1,4 @@
-"""The networks that the probe and the attackers train: an MLP on codes, and a CNN on released images."""
+"""The networks that the probe and the attackers train: an MLP on vectors, and a CNN on images."""
 
 import copy
 import math
@@ -15,7 +15,7 @@ from fairbench.nn.convolutional import convolution
 from fairbench.nn.heads import mlp
 
 Classifier = Callable[[np.ndarray], np.ndarray]
-"""Codes to class probabilities."""
+"""Representations to class probabilities."""
 
 WIDTH = 64
 MAX_EPOCHS = 100

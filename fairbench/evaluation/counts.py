@@ -55,7 +55,7 @@ def dependence(counts: np.ndarray) -> float:
 
 
 def noise_floor(counts: np.ndarray, draws: int = 2000) -> tuple[float, float]:
-    """The mean and the 95th percentile of `eod` when s is shuffled within each class.
+    """The chance level: the mean and the 95th percentile of `eod` when s is shuffled within each class.
 
     That is what a perfectly fair classifier with the same errors would show on these rows.
     """

@@ -106,7 +106,7 @@ def evaluate_codes(
     """
     splits = {"val": val} if test is None else {"val": val, "test": test}
     if not all(np.isfinite(codes.z).all() for codes in (train, *splits.values())):
-        raise FairbenchError("The codes hold NaN or infinite values, so training has diverged.")
+        raise FairbenchError("The representations hold NaN or infinite values, so training has diverged.")
     standardised = standardiser(train.z)
     train_z, val_z = standardised(train.z), standardised(val.z)
     probe = fit_probe(train_z, train.y, classes, layers, seed, weights)

@@ -70,7 +70,7 @@ def oracles_of(data: FairDataModule) -> Oracles:
 def recovery(method: Autoencoder, oracles: Oracles, split: Split) -> dict[str, float | None]:
     """The oracles' accuracy on the images themselves, on their reconstructions, and after a swap.
 
-    In the swap each image takes the sensitive code of the one before it. A method without one has no swap.
+    In the swap each image takes the sensitive block of the one before it, if the method has such a block.
     """
     parts = [method.means(batch) for batch in split.batches(method.device)]
     codes = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}

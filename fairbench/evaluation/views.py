@@ -27,7 +27,7 @@ def as_pixels(x: Tensor) -> np.ndarray:
 
 
 def opposite_pairs(split: Split, device: torch.device) -> tuple[Batch, Batch]:
-    """Sources from several cells of (y, s), each with a reference that differs in both if one does."""
+    """Sources from several pairs (y, s), each with a reference that differs in both if one does."""
     split = split.subset(np.random.default_rng(0).permutation(len(split)))  # Files come sorted by label.
     cells = (split.y * (split.s.max() + 1) + split.s).numpy()
     members = [np.flatnonzero(cells == cell) for cell in dict.fromkeys(cells)]
@@ -41,7 +41,7 @@ def opposite_pairs(split: Split, device: torch.device) -> tuple[Batch, Batch]:
 
 @torch.no_grad()
 def counterfactuals(method: Autoencoder, split: Split) -> Grid:
-    """Figure 4: each source, decoded with some of its reference's codes."""
+    """Figure 4: each source, decoded with some of its reference's latent blocks."""
     source, reference = opposite_pairs(split, method.device)
     own, other = method.means(source), method.means(reference)
     swaps: list[tuple[str, ...]] = [(name,) for name in own if len(own) > 1 and name != "z_r"]
@@ -55,7 +55,7 @@ def counterfactuals(method: Autoencoder, split: Split) -> Grid:
 
 @torch.no_grad()
 def interpolation(method: Autoencoder, split: Split) -> Grid:
-    """Figure 6: a source, its sensitive code moving in steps to the reference's, then the reference."""
+    """Figure 6: a source, its sensitive block moving in steps to the reference's, then the reference."""
     assert method.sensitive is not None
     source, reference = opposite_pairs(split, method.device)
     own, goal = method.means(source), method.means(reference)[method.sensitive]
@@ -69,7 +69,7 @@ def interpolation(method: Autoencoder, split: Split) -> Grid:
 
 @torch.no_grad()
 def null_samples(method: Autoencoder, splits: dict[str, Split]) -> Grid:
-    """Some images of each split, above the preimages of their released and of their sensitive code."""
+    """Some images of each split, above the preimages of their released and of their sensitive block."""
     assert method.sensitive is not None
     rows = {}
     for label, split in splits.items():
@@ -83,11 +83,11 @@ def null_samples(method: Autoencoder, splits: dict[str, Split]) -> Grid:
 @dataclass(frozen=True)
 class CodeViews:
     maps: dict[str, np.ndarray]
-    """The t-SNE of each code, for rows with the labels `y` and `s`."""
+    """The t-SNE of each latent block, for rows with the labels `y` and `s`."""
     y: np.ndarray
     s: np.ndarray
     predictive: dict[str, tuple[float, float]]
-    """The AUC with which an MLP reads y, and s, from each code."""
+    """The AUC with which an MLP reads y, and s, from each block."""
 
 
 @torch.no_grad()
@@ -95,7 +95,7 @@ def code_means(method: Method, split: Split) -> dict[str, np.ndarray]:
     if not isinstance(method, Autoencoder):
         return {"z": method.encode(split).numpy()}
     parts = [method.means(batch) for batch in split.batches(method.device)]
-    # "s" is a label that some decoders are given, not a code.
+    # "s" is a label that some decoders are given, not a latent block.
     return {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in parts[0] if name != "s"}
 
 

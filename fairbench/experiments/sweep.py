@@ -58,7 +58,7 @@ class Sweep:
         metric = spec.get("metric", {"name": FAIR_RULE, "goal": "maximize"})
         if not isinstance(metric, dict) or not str(metric.get("name")).startswith("val/"):
             raise FairbenchError(
-                f"A sweep must choose on a validation figure (`name: val/...`), not {metric}."
+                f"A sweep must choose on a validation metric (`name: val/...`), not {metric}."
             )
         config, flags = fit_arguments(spec.get("command", []), path)
         distinct = list({json.dumps(setting): setting for setting in settings}.values())

@@ -30,7 +30,7 @@ def adversary_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
     An adversary that can read nothing then outputs the uniform distribution that `confusion` asks for.
     Without this it outputs the base rates, and under skewed labels the encoder chases a goal out of its
-    reach by moving all of its codes ever further out.
+    reach by moving all of its latents ever further out.
     """
     counts = one_hot(labels, logits.shape[1]).sum(0) + 1
     return cross_entropy(logits + counts.log(), labels)

@@ -1,1 +1,1 @@
-"""Encoders, decoders, and the small networks that read codes."""
+"""Encoders, decoders, and the small networks that read latents."""

@@ -8,7 +8,7 @@ from fairbench.losses.reconstruction import table_error
 
 
 class TableDecoder(nn.Module):
-    """Codes to a table's numeric values and category logits."""
+    """Latents to a table's numeric values and category logits."""
 
     membership: Tensor
 
@@ -34,7 +34,7 @@ class TableDecoder(nn.Module):
 
 
 class ImageDecoder(nn.Module):
-    """Codes to images in [-1, 1]. The loss is the absolute error, summed over pixels."""
+    """Latents to images in [-1, 1]. The loss is the absolute error, summed over pixels."""
 
     offset: Tensor
 

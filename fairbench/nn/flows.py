@@ -115,10 +115,10 @@ def vector_flow(size: int, depth: int, hidden: int) -> Chain:
 
 
 class PixelFlow(nn.Module):
-    """Glow (Kingma and Dhariwal 2018) with a last 1x1 convolution. Images to flat codes of the same size.
+    """Glow (Kingma and Dhariwal 2018) with a last 1x1 convolution. Images to flat latents of the same size.
 
     Each level squeezes 2x2 pixels into channels and takes `depth` steps. Then half of the channels leave,
-    and come before those of later levels in the code. So the code's last entries are the deepest.
+    and come before those of later levels in the latent. So its last entries are the deepest.
     """
 
     def __init__(self, shape: tuple[int, ...], levels: int, depth: int, hidden: int) -> None:

@@ -1,4 +1,4 @@
-"""Small networks that read codes."""
+"""Small networks that read latents."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -55,7 +55,7 @@ class PairLogit(torch.autograd.Function):
 
 
 class PairHead(nn.Module):
-    """A classifier with one hidden layer that reads two codes, its own `u` and a shared `r`."""
+    """A classifier with one hidden layer that reads two latent blocks, its own `u` and a shared `r`."""
 
     def __init__(self, own: int, shared: int, hidden: int, classes: int) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class PairHead(nn.Module):
         return self.out(self.relu(self.own(u) + self.shared(r)))
 
     def pairs(self, u: Tensor, r: Tensor) -> Tensor:
-        """Logits (classes, sets, k, i) of each pair (u_i, r_k), for codes of shape (sets, rows, size).
+        """Logits (classes, sets, k, i) of each pair (u_i, r_k), for blocks of shape (sets, rows, size).
 
         The first layer is linear, so it runs once a row and the pairs are formed by broadcasting.
         """

@@ -24,7 +24,7 @@ class Table:
     """Groups of rows, with a rule between them."""
     notes: list[str] = field(default_factory=list)
     prose: bool = False
-    """Whether its cells are words, which go to the left, and not figures."""
+    """Whether its cells are words, which go to the left, and not numbers."""
 
 
 def terminal(table: Table, width: int) -> rich.console.Group:

@@ -5,15 +5,17 @@ from fairbench.results.summary import Column
 PAPER_SIZE = 128
 
 READING = (
-    "Figures are means over n seeds. ± is a 95% interval over both the seeds and the sampling of the rows; "
+    "Results are means over n seeds. ± is a 95% interval over both the seeds and the sampling of the rows; "
     "at n = 1 it covers the rows alone. Bold (* in a terminal) marks the best method and those tied with it; "
     "controls, and rows marked !, are not ranked. Trials is the number of settings in the recorded search; "
     "0 means that the row has had no search of its own."
 )
 TERMS = (
-    "EOD is the TPR gap plus the FPR gap; Floor is the EOD that a perfectly fair classifier would show on "
-    "these rows. Leak is the AUC with which an attacker reads s from the code; 0.5 is none. Code is what the "
-    "method releases. Uses: y if it trains on the target, s if it needs s at inference."
+    "EOD, the equalised odds difference, is the gap between groups in the true positive rate plus that in "
+    "the false positive rate. Chance is the EOD that a perfectly fair classifier would show on these rows. "
+    "DP, the demographic parity difference, is the gap in the rate of positive predictions. Leak is the AUC "
+    "with which an attacker reads s from the representation; 0.5 is none. Release says whether that is the "
+    "posterior's mean or a sample. Uses: y if it trains on the target, s if it needs s at inference."
 )
 
 
@@ -65,8 +67,8 @@ def column_notes(column: Column) -> list[str]:
 def recovery_notes(column: Column) -> list[str]:
     notes = [
         "In percent. Two oracles, trained on unbiased images, read the digit and the colour of each "
-        "reconstruction. The swap decodes an image with another's sensitive code, and counts how often the "
-        "digit is kept and the other's colour is taken.",
+        "reconstruction. The swap decodes an image with another's sensitive latents, and counts how often "
+        "the digit is kept and the other's colour is taken.",
         "FairDisCo's decoder is given the true colour. FFVAE's ten colour logits come on top of its latents.",
         "The training rows are biased on purpose, so settings are chosen on an unbiased validation split.",
     ]

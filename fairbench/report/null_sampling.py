@@ -30,12 +30,13 @@ if TYPE_CHECKING:
 GUIDE = (
     "Training rows are biased on purpose, and test rows are not. The INN and the cVAE learn from an unbiased "
     "meta set without y. Settings are chosen on an unbiased validation split, which also trains the "
-    "attackers. The classifier is the paper's: logistic regression on tables, and a CNN on images or an MLP "
-    "on their codes. The column MLP is the accuracy of an MLP in place of logistic regression. The paper's "
-    "draft never defines its 'Inv.'; in its place are NMI, the normalised mutual information of prediction "
-    "and s, and Leak, the AUC with which an attacker reads s from what the classifier is given. Paper is the "
-    "figure that its authors later published. Figures are means over n seeds, and ± is a 95% interval over "
-    "seeds and rows. ! marks a row that does not beat the majority class."
+    "attackers. The classifier is the paper's: logistic regression on tables, a CNN on images, and an MLP on "
+    "their latents. The column MLP is the accuracy of an MLP in place of logistic regression. DP is the "
+    "demographic parity difference. The paper's draft never defines its 'Inv.'; in its place are NMI, the "
+    "normalised mutual information of prediction and s, and Leak, the AUC with which an attacker reads s "
+    "from what the classifier is given. Paper is the accuracy that its authors later published. Results are "
+    "means over n seeds, and ± is a 95% interval over seeds and rows. ! marks a row that does not beat the "
+    "majority class."
 )
 VIEW_TITLES = {
     "z_y": "INN, on z_y",
@@ -55,7 +56,7 @@ def mean_of(entry: Entry, name: str) -> str:
 
 
 def rows_of(column: Column) -> dict[str, list[str]]:
-    """Acc, Paper, MLP, the `FURTHER`, Code, n and Trials, by the row's title."""
+    """Acc, Paper, MLP, the `FURTHER`, Release, n and Trials, by the row's title."""
     rows = {}
     entries = {entry.method: entry for entry in column.entries}
     for entry in (entries[method] for method in NULL_ROWS if method in entries):
@@ -103,7 +104,7 @@ def overview(columns: list[Column]) -> Table:
 
 
 def detail(column: Column) -> Table:
-    heading = ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Code", "n", "Trials"]
+    heading = ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Release", "n", "Trials"]
     rows = [[name, *row] for name, row in rows_of(column).items()]
     filled = [index for index in range(len(heading)) if any(row[index] for row in rows)]
     caveats = [f"{entry.title}: {entry.caveat}" for entry in column.entries if entry.method == NULL_METHOD]
@@ -142,7 +143,7 @@ def curve_table(means: pd.DataFrame, name: str) -> Table:
 
 
 def curve_plot(columns: list[Column], metric: str) -> Figure:
-    """Ours in solid lines and, for accuracy, the authors' later figures in dotted ones."""
+    """Ours in solid lines and, for accuracy, the authors' later results in dotted ones."""
     dataset = columns[0].dataset
     figure = plots.canvas(6.2, 4)
     axes = figure.subplots()

@@ -49,7 +49,7 @@ def column_pictures(column: Column) -> list[Picture]:
     if any(entry.published and entry.estimates for entry in column.entries):
         figures["Ours against the paper, with 95% intervals."] = plots.against_paper(column)
     if any("leakage" in entry.estimates for entry in column.entries):
-        figures["How much of s each released code gives away."] = plots.leakage(column)
+        figures["How much of s each representation gives away."] = plots.leakage(column)
     if any(entry.sound for entry in column.entries) and not column.recovers:
         for gap in ("eod", "dp"):
             figures[f"Accuracy against {gap.upper()}. The top left is best."] = plots.trade_off(column, gap)

@@ -63,7 +63,7 @@ def colour(method: str) -> str:
 
 
 def trade_off(column: Column, gap: str) -> Figure:
-    """Accuracy against a gap. Each of the paper's figures is a ring, joined to ours."""
+    """Accuracy against a gap. Each published result is a ring, joined to ours."""
     figure = canvas(6.2, 4)
     axes = figure.subplots()
     markers = cycle(CONTROL_MARKERS)
@@ -82,10 +82,10 @@ def trade_off(column: Column, gap: str) -> Figure:
             )
             axes.plot(paper[gap], paper["acc"], "o", color=colour(entry.method), markerfacecolor="white")
     if any(entry.published for entry in column.entries):
-        axes.plot([], [], "o", color=GREY, markerfacecolor="white", label="the paper's figure")
+        axes.plot([], [], "o", color=GREY, markerfacecolor="white", label="published")
     if gap == "eod":
         axes.axvspan(
-            0, column.runs["noise_floor_95"].median(), color="#eeeeee", zorder=0, label="noise (95%)"
+            0, column.runs["noise_floor_95"].median(), color="#eeeeee", zorder=0, label="chance level (95%)"
         )
     axes.set(xlabel=f"{LABELS[gap]} (lower is fairer)", ylabel="Accuracy", xlim=(0, None))
     figure.legend(loc="outside right center")
@@ -193,7 +193,7 @@ def trial_trade_off(trials: pd.DataFrame) -> Figure:
 
 
 def parallel_coordinates(trials: pd.DataFrame) -> Figure:
-    """A line for each trial, through its settings, evenly spaced in order, and its figures."""
+    """A line for each trial, through its settings, evenly spaced in order, and its metrics."""
     table = varied(trials).join(trials[HEADLINE].dropna(axis=1, how="all"))
     figure = canvas(6.2, 4.6)
     axes = figure.subplots()

@@ -113,7 +113,7 @@ def classification(column: Column) -> Table:
         rows[entry.method] = [name_cell(entry), *estimates, *map(Cell, texts)]
     return Table(
         f"{column.title}, {column.profile} profile, {'test' if split == 'test' else 'validation'} rows",
-        ["Method", "Acc", "EOD", "DP", *optional, "Leak", "Floor", "Code", "Uses", "n", "Trials"],
+        ["Method", "Acc", "EOD", "DP", *optional, "Leak", "Chance", "Release", "Uses", "n", "Trials"],
         sections(rows),
         table_notes,
     )

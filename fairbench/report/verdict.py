@@ -24,11 +24,11 @@ def leak(entry: Entry, account: Account) -> str:
     combined = entry.runs["leakage_combined"].mean() if "leakage_combined" in entry.runs else auc
     amount = next(words for limit, words in LEAKS if max(auc, combined) < limit)
     text = (
-        f"Its code gives away {amount} {account.sensitive}: an attacker reads that with an AUC of {auc:.2f}, "
-        "where 0.5 is nothing and 1 is everything."
+        f"The representation gives away {amount} {account.sensitive}: an attacker reads that with an AUC of "
+        f"{auc:.2f}, where 0.5 is nothing and 1 is everything."
     )
     if combined >= auc + 0.01:
-        text += f" One that both learns and looks up the codes that it has seen reaches {combined:.2f}."
+        text += f" One that both learns and looks up the rows that it has seen reaches {combined:.2f}."
     return text
 
 
@@ -80,7 +80,7 @@ def comparison(column: Column, account: Account) -> list[str]:
     method, gap = pick(column.runs, account), account.gap(column.runs)
     if method is None:
         return [
-            f"There is no pick: no encoder's code predicts {account.target} better than its commonest class."
+            f"There is no pick: no representation predicts {account.target} better than its commonest class."
         ]
     chosen, reference = entries[method], entries.get(catalog.reference())
     acc, own_gap = (chosen.runs[name].mean() for name in ("acc", gap))
@@ -119,11 +119,11 @@ def audit(column: Column, account: Account) -> list[str]:
         return []
     means = entry.runs[["acc", "majority_acc", "eod", "dp"]].mean()
     return [
-        f"A probe on these codes predicts {account.target} with an accuracy of {means['acc']:.1%}; always "
-        f"guessing the commonest class gives {means['majority_acc']:.1%}.",
+        f"A probe on these rows predicts {account.target} with an accuracy of {means['acc']:.1%}; "
+        f"always guessing the commonest class gives {means['majority_acc']:.1%}.",
         f"Its {GAPS['eod']} is {short(means['eod'])}, and its {GAPS['dp']} is {short(means['dp'])}.",
         *noise(entry),
-        leak(entry, account).replace("Its code gives", "The codes give"),
+        leak(entry, account),
     ]
 
 

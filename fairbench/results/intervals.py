@@ -19,7 +19,7 @@ DRAWS = 400
 @dataclass(frozen=True)
 class Estimate:
     seeds: np.ndarray
-    """The figure of each run."""
+    """The value of each run."""
     draws: np.ndarray = field(default_factory=lambda: np.zeros(DRAWS))
     """The mean over runs, on each resample of the test rows."""
 
@@ -44,7 +44,7 @@ class Estimate:
 
 
 def spread(draws: np.ndarray) -> float:
-    """A resample that empties a small cell has no figure, and is left out."""
+    """A resample that empties a small subgroup has no value, and is left out."""
     finite = draws[np.isfinite(draws)]
     return 1.96 * float(finite.std(ddof=1)) if len(finite) > 1 else float("nan")
 

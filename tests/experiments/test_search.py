@@ -76,8 +76,8 @@ def test_random_search_follows_wandbs_distributions_and_repeats_itself():
     [
         ({"method": "bayes"}, "Choose from: grid, random"),
         ({"method": "random"}, "needs `run_cap`"),
-        ({"metric": {"name": "test/acc"}}, "must choose on a validation figure"),
-        ({"metric": "val/acc"}, "must choose on a validation figure"),
+        ({"metric": {"name": "test/acc"}}, "must choose on a validation metric"),
+        ({"metric": "val/acc"}, "must choose on a validation metric"),
         ({"command": ["python", "train.py"]}, "The `command` of"),
         ({"parameters": {"model.lr": {"min": 0.1, "max": 0.2}}}, "A grid needs `values` for 'model.lr'"),
         ({"parameters": {"model": {"parameters": {}}}}, "flat dotted key"),

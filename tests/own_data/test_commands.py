@@ -181,7 +181,7 @@ def test_a_table_of_image_paths_is_compared_and_transformed(fairbench, in_proces
     for text in ("Left out 1 row(s): no image file", "1 unreadable", "the only input", "age>50"):
         assert text in printed
     run = run_of(tmp_path / "out", "erm")
-    assert "2 row(s) have empty codes" in fairbench(
+    assert "2 row(s) are empty" in fairbench(
         "transform", run, tmp_path / "labels.csv", "--out", tmp_path / "a.csv"
     )
     fairbench(

@@ -94,7 +94,7 @@ def test_report_gives_every_row_and_the_pick(fairbench, stored):
         stored[Path("comparison/table.md")].decode(),
         Path("comparison/table.md").read_text("utf-8"),
     )
-    rows = [line for line in before.splitlines() if line.startswith(("|", "Pick"))]
+    rows = [line for line in before.splitlines() if line.startswith(("|", "Pick")) and "| Acc |" not in line]
     assert len(rows) > 15
     assert set(rows) <= set(after.splitlines())
 

@@ -57,7 +57,7 @@ def new_rows(cells: Cells, inputs: pd.DataFrame, keep: list[str]) -> NewRows:
 
 
 def odd_rows(cells: Cells, inputs: pd.DataFrame) -> Iterator[str]:
-    """Rows that may be nobody's. They are encoded too, or the codes would not line up with the file."""
+    """Rows that may be nobody's. They are encoded too, or the output would not line up with the file."""
     empty = np.ones(len(inputs), bool)
     for _, values in inputs.items():
         empty &= (values.isna() if values.dtype.kind == "f" else values == "").to_numpy()

@@ -139,7 +139,7 @@ class Task:
         found = list(self.notes)
         counts = pd.crosstab(self.labels["s"], self.labels["y"], dropna=False)
         if len(small := counts.sum(axis=1).loc[lambda rows: rows < SMALL_GROUP]):
-            found.append(f"Tiny groups, whose figures are mostly noise: {listed(small)}.")
+            found.append(f"Tiny groups, whose metrics are mostly noise: {listed(small)}.")
         if len(rare := counts.stack().loc[lambda rows: rows < FEWEST_ROWS]):
             rare.index = [f"{group} with {label}" for group, label in rare.index]
             found.append(f"EOD may be undefined, since some groups hardly have a class: {listed(rare)}.")

@@ -8,7 +8,7 @@ OPTIONS = $(if $(DATASETS),--datasets $(DATASETS)) $(if $(METHODS),--methods $(M
 	$(if $(JOBS),--jobs $(JOBS)) $(if $(DEVICES),--devices $(DEVICES)) $(if $(OUT),--out $(OUT)) \
 	$(if $(WANDB),--wandb) $(if $(SLURM),--slurm $(SLURM)) $(ARGS)
 
-.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-gpu test-slurm test-lowest lint docs benchmark
+.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-gpu test-slurm test-lowest lint docs benchmark gpu-check
 
 reproduce-table1 reproduce-table2 reproduce-null-sampling: reproduce-%: $(VENV)/.installed
 	$(BIN)/fairbench reproduce $* $(strip $(OPTIONS))
@@ -38,6 +38,9 @@ lint: $(VENV)/.installed-dev
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+gpu-check: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.gpu_check $(ARGS)
 
 docs: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.publish

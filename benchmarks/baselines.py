@@ -4,8 +4,7 @@ Written from the descriptions of that code, to be timed. `tests/test_baselines.p
 fairbench's own.
 """
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 
 import torch
@@ -19,6 +18,14 @@ from fairbench.data.split import Split
 from fairbench.losses.adversarial import discriminator_loss, shuffle_blocks
 from fairbench.methods import FADES, FairDisCo
 from fairbench.nn.heads import PairHead
+
+Batches = Iterator[Sequence[Tensor]]
+MIXED = False
+"""Whether forward passes run in bfloat16."""
+
+
+def precision(x: Tensor) -> torch.autocast:
+    return torch.autocast(x.device.type, torch.bfloat16, enabled=MIXED)
 
 
 class Rows(Dataset):
@@ -43,7 +50,7 @@ class Rows(Dataset):
         return x, self.y[row], self.s[row]
 
 
-def batches(rows: Rows, batch_size: int, device: torch.device) -> Iterator[list[Tensor]]:
+def batches(rows: Rows, batch_size: int, device: torch.device) -> Batches:
     """Endlessly. With a GPU, worker processes decode; on a CPU they would only take cores from the step."""
     workers = 8 if device.type == "cuda" else 0
     loader = DataLoader(
@@ -88,20 +95,24 @@ def labelled_codes(method: FADES, x: Tensor) -> tuple[Tensor, ...]:
     return method.sample(method.posterior(x)).split(method.sizes, 1)[1:]
 
 
-def fades_steps(method: FADES, rows: Rows, batch_size: int) -> Iterator[None]:
+def fades_steps(
+    method: FADES, first: Batches, second: Batches, loss: Callable[..., Tensor] = fades_loss
+) -> Iterator[None]:
     """The model's step, then the discriminator's, with a second loader and two more encoder passes."""
     opposed = set(method.discriminator.parameters())
     model = torch.optim.Adam([p for p in method.parameters() if p not in opposed], method.lr)
-    discriminator = torch.optim.Adam(method.discriminator.parameters(), method.lr)
-    loaders = (batches(rows, batch_size, method.device) for _ in range(2))
-    for (x, y, s), (other, _, _) in zip(*loaders, strict=True):
+    discriminator = torch.optim.Adam(method.discriminator.parameters(), method.adversary_lr)
+    for (x, y, s), (other, _, _) in zip(first, second, strict=True):
         model.zero_grad()
-        fades_loss(method, x, y, s).backward()
+        with precision(x):
+            value = loss(method, x, y, s)
+        value.backward()
         model.step()
-        real, shuffled = (
-            torch.cat(labelled_codes(method, x), 1),
-            shuffle_blocks(labelled_codes(method, other)),
-        )
+        with precision(x):
+            real, shuffled = (
+                torch.cat(labelled_codes(method, x), 1),
+                shuffle_blocks(labelled_codes(method, other)),
+            )
         discriminator.zero_grad()
         discriminator_loss(method.discriminator(real), method.discriminator(shuffled)).backward()
         discriminator.step()
@@ -115,20 +126,21 @@ def fairdisco_loss(method: FairDisCo, x: Tensor, s: Tensor) -> Tensor:
     def kernel(first: Tensor, second: Tensor) -> Tensor:
         total = variance[first][:, None] + variance[second]
         gap = mean[first][:, None] - mean[second]
-        return ((-gap.square() / (2 * total)).exp() / (2 * math.pi * total).sqrt()).prod(2).mean()
+        # One exponential and one root for each pair of rows.
+        return ((gap.square() / total).sum(2).mul(-0.5).exp() / total.prod(2).sqrt()).mean()
 
     everyone = torch.ones_like(s, dtype=torch.bool)
     whole = kernel(everyone, everyone)
     groups = [s == group for group in s.unique()]
     dependence = sum(g.float().mean() ** 2 * (kernel(g, g) - 2 * kernel(g, everyone) + whole) for g in groups)
     z = torch.cat([method.sample(posterior), one_hot(s, method.groups)], 1)
-    weight = method.dependence_weight * (4 * math.pi) ** (method.latents / 2)
+    weight = method.dependence_weight * 2 ** (method.latents / 2)
     return method.decoder.error(z, x) + posterior.kl().sum() + weight * dependence
 
 
-def fairdisco_steps(method: FairDisCo, rows: Rows, batch_size: int) -> Iterator[None]:
+def fairdisco_steps(method: FairDisCo, first: Batches, _: Batches) -> Iterator[None]:
     optimizer = torch.optim.Adam(method.parameters(), method.lr)
-    for x, _, s in batches(rows, batch_size, method.device):
+    for x, _y, s in first:
         optimizer.zero_grad()
         fairdisco_loss(method, x, s).backward()
         optimizer.step()

@@ -8,6 +8,10 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+RECORDS = ROOT / "benchmarks" / "results"
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,12 @@ def held_mb(pid: int) -> float:
     return (int(own[1]) / 1024 if own else 0) + sum(held_mb(int(child)) for child in children)
 
 
-def measure(*args: object, status: int = 0) -> Measured:
-    """Run Python with these arguments."""
+def measure(*args: object, status: int = 0, checkout: Path | None = None) -> Measured:
+    """Run Python with these arguments, in the folder of a `checkout` if its fairbench is the one to time."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-u", *map(str, args)], stdout=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [sys.executable, "-u", *map(str, args)], cwd=checkout, stdout=subprocess.PIPE, text=True
+    )
     assert process.stdout is not None
     totals, ended = [0.0], threading.Event()
 
@@ -59,3 +65,20 @@ def measure(*args: object, status: int = 0) -> Measured:
 
 def show(work: str, value: float, target: float, unit: str) -> None:
     print(f"{work}: {value:,.0f} {unit}, {value / target:.2f} times the target of {target:,.0f}")
+
+
+class Timing(NamedTuple):
+    """A row of `speed.csv`."""
+
+    work: str
+    baseline_s: float
+    ours_s: float
+    baseline_mb: float
+    ours_mb: float
+    note: str = ""
+
+    def __str__(self) -> str:
+        times = (
+            f"{self.baseline_s:.4g} s against our {self.ours_s:.4g} s, {self.baseline_s / self.ours_s:.2f}x"
+        )
+        return f"{self.work}: {times}; {self.baseline_mb:,.0f} and {self.ours_mb:,.0f} MB. {self.note}"

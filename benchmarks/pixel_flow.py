@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from lightning import Callback, Trainer, seed_everything
 
-from benchmarks.publish import RECORDS
+from benchmarks.measure import RECORDS
 from fairbench.data import ColoredMNIST
 from fairbench.losses.likelihood import negative_log_likelihood
 from fairbench.methods import INN

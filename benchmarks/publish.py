@@ -13,14 +13,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import ablation, both_releases, planted, targets
+from benchmarks import ablation, both_releases, planted, speed_tables, targets
+from benchmarks.measure import RECORDS, ROOT
 from fairbench.catalog.papers import NULL_SAMPLING
 from fairbench.report import layout, plots, tables
 from fairbench.report.build import Report
 from fairbench.results.store import RESULTS, TRIALS, read_csv, read_results
 
-ROOT = Path(__file__).parents[1]
-RECORDS = ROOT / "benchmarks" / "results"
 FOLDERS = (
     "table1",
     "table2",
@@ -31,6 +30,8 @@ FOLDERS = (
     "figure5",
     "planted",
     "both-releases",
+    "benchmark",
+    "gpu-check",
 )
 README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
 
@@ -43,6 +44,9 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
     """The page, the mark and the text of each passage that this folder's records give."""
     if folder.name == "ablation":
         yield PLUS_PAGE, "ablation", markdown(ablation.tables(read_results(folder)))
+        return
+    if folder.name in speed_tables.RECORDS:
+        yield from (("docs/speed.md", mark, markdown([table])) for mark, table in speed_tables.tables(folder))
         return
     if own := {"planted": planted, "both-releases": both_releases}.get(folder.name):
         yield RESULTS_PAGE, folder.name, markdown([own.table(read_csv(folder / RESULTS))])
@@ -79,7 +83,7 @@ def marked(name: str) -> re.Pattern[str]:
 
 def publish(folder: Path) -> None:
     (RECORDS / folder.name).mkdir(parents=True, exist_ok=True)
-    for name in (RESULTS, TRIALS):
+    for name in (RESULTS, TRIALS, *speed_tables.RECORDS.values()):
         if (folder / name).exists():
             shutil.copy(folder / name, RECORDS / folder.name)
     for page, mark, text in passages(folder):
@@ -94,5 +98,5 @@ def publish(folder: Path) -> None:
 
 if __name__ == "__main__":
     for table in FOLDERS:
-        if (ROOT / "runs" / table / RESULTS).exists():
+        if (ROOT / "runs" / table / speed_tables.RECORDS.get(table, RESULTS)).exists():
             publish(ROOT / "runs" / table)

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.measure import ROOT
 from fairbench.catalog.entries import method_order, method_title
 from fairbench.catalog.metrics import HEADLINE, LABELS
 from fairbench.evaluation.scoring import evaluate
@@ -18,8 +19,6 @@ from fairbench.execution.run import Run
 from fairbench.report import plots
 from fairbench.results.records import CHECKPOINT, CONFIG
 from fairbench.results.store import TRIALS, read_csv, read_results, write_csv
-
-ROOT = Path(__file__).parents[1]
 
 
 def scored_both_ways(folder: Path, row: dict[str, Any]) -> list[dict[str, Any]]:

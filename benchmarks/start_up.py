@@ -3,8 +3,7 @@
 import shutil
 import tempfile
 
-from benchmarks.measure import measure, show
-from benchmarks.publish import RECORDS
+from benchmarks.measure import RECORDS, measure, show
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:

@@ -1,24 +1,30 @@
-"""Times one side of one row of `make benchmark`: `python -m benchmarks.steps WORK {baseline,ours} [FLAGS]`.
+"""Times one side of one row of `make benchmark`: `python -m benchmarks.steps WORK SIDE [FLAGS]`.
 
-It prints the seconds that the work takes. Ours goes through `fit`'s own trainer, and takes `fit`'s flags.
+It prints the seconds that the work takes. Both sides take `fit`'s flags, and run with its allocator, threads
+and precision. `ours` goes through `fit`'s own trainer, and `peak` is the time of the step's matrix products
+and convolutions at the rate of a large matrix product.
 """
 
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from lightning import Callback
+from lightning import Callback, Trainer
 from PIL import Image
+from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import baselines
-from fairbench.data.base import FairDataModule, Splits
+from fairbench.data.base import Splits
 from fairbench.data.images import ImageDataModule
 from fairbench.data.split import Split
-from fairbench.execution.parsing import RunCLI
+from fairbench.execution.jobs import QUIET
 from fairbench.execution.run import Run
 
 ON_GPU = torch.cuda.is_available()
@@ -30,15 +36,16 @@ class Photographs(ImageDataModule):
     name = "photographs"
     fingerprint = "made up"
 
-    def __init__(self, image_size: int = 64, batch_size: int = 100, seed: int = 0) -> None:
+    def __init__(self, image_size: int = 64, rows: int = 2000, batch_size: int = 100, seed: int = 0) -> None:
         super().__init__("y", "s", image_size, batch_size=batch_size, seed=seed)
+        self.rows = rows
 
     def pictures(self, count: int, size: tuple[int, int]) -> list[Image.Image]:
         noise = np.random.default_rng(0).integers(256, size=(count, 24, 24, 3), dtype=np.uint8)
         return [Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC) for pixels in noise]
 
     def load(self) -> Splits:
-        pixels = np.stack(self.pictures(20_000 if ON_GPU else 2000, (self.image_size,) * 2))
+        pixels = np.stack(self.pictures(200, (self.image_size,) * 2))[np.arange(self.rows) % 200]
         rows = Split.whole(
             torch.from_numpy(pixels), *np.random.default_rng(0).integers(2, size=(2, len(pixels)))
         )
@@ -70,16 +77,19 @@ def fades(config: str, rows: int, *flags: str) -> tuple[str, ...]:
 
 UNBINNED = "--model.bins=0"
 """As the authors' networks are."""
-PHOTOGRAPHS = ("--data=benchmarks.steps.Photographs", f"--data.image_size={128 if ON_GPU else 64}")
+PHOTOGRAPHS = (
+    "--data=benchmarks.steps.Photographs",
+    *(("--data.image_size=128", "--data.rows=20000") if ON_GPU else ("--data.image_size=64",)),
+)
 WORKS = {
     "fades-step-cmnist": Work(fades("cmnist", 256, "--model.squared_share=0"), 90),
     "fades-step-adult": Work(fades("adult", 256, UNBINNED), 150),
-    "fades-step-resnet": Work(fades("celeba/paper", 100, *PHOTOGRAPHS), 150 if ON_GPU else 6),
+    "fades-step-resnet": Work(fades("celeba/paper", 100, *PHOTOGRAPHS), 150 if ON_GPU else 9),
     "fairdisco-epoch": Work(
         ("--config=configs/adult/fairdisco.yaml", "--data.batch_size=2048", UNBINNED), 9, "epoch"
     ),
-    "fades-epoch-cmnist": Work(fades("cmnist", 256), 2 * 214, "epoch"),
-    "fades-epoch-adult": Work(fades("adult", 256, UNBINNED), 2 * 94, "epoch"),
+    "fades-epoch-cmnist": Work(fades("cmnist", 256), 214, "epoch"),
+    "fades-epoch-adult": Work(fades("adult", 256, UNBINNED), 94, "epoch"),
 }
 
 
@@ -93,33 +103,51 @@ class Clock(Callback):
         self.times.append(time.perf_counter())
 
 
-def ours(work: Work, flags: list[str], steps: int, clock: Clock) -> FairDataModule:
-    run = Run(
-        "fit", [*work.flags, f"--trainer.max_steps={steps}", "--trainer.enable_progress_bar=false", *flags]
-    )
-    trainer = run.trainer(Path("runs/benchmark"), [clock], enable_checkpointing=False)
-    trainer.callbacks.remove(run.probe)
-    with run.running(trainer):
-        trainer.fit(run.method, datamodule=run.data)
-    return run.data
+def ours(run: Run, trainer: Trainer, clock: Clock) -> None:
+    trainer.fit(run.method, datamodule=run.data)
 
 
-def baseline(work: Work, flags: list[str], steps: int, clock: Clock) -> FairDataModule:
-    cli = RunCLI("fit", list(work.flags))
-    data, method = cli.datamodule, cli.model.to("cuda" if ON_GPU else "cpu")
+def baseline(run: Run, trainer: Trainer, clock: Clock) -> None:
+    data, method = run.data, run.method.to(trainer.strategy.root_device)
+    baselines.MIXED = trainer.precision == "bf16-mixed"
     with tempfile.TemporaryDirectory() as folder:
         files = data.write_files(Path(folder)) if hasattr(data, "write_files") else []
         rows = baselines.Rows(data.splits.train, files, getattr(data, "image_size", 0))
-        loop = getattr(baselines, f"{method.name}_steps")(method, rows, data.batch_size)
-        for _ in zip(range(steps), loop, strict=False):
+        loaders = (baselines.batches(rows, data.batch_size, method.device) for _ in range(2))
+        for _ in islice(getattr(baselines, f"{method.name}_steps")(method, *loaders), trainer.max_steps):
             clock.on_train_batch_end()
-    return data
+
+
+def at_peak(run: Run, trainer: Trainer) -> float:
+    with FlopCounterMode(display=False) as counter:
+        sum(run.method.losses(run.data.splits.train.batch(slice(run.data.batch_size))).values()).backward()
+    side = 2048
+    matrix = torch.randn(side, side).to(
+        torch.bfloat16 if trainer.precision == "bf16-mixed" else torch.float32
+    )
+    # Through both of torch's libraries, since on some CPUs its usual one reaches only half of the peak.
+    products = (
+        lambda: matrix @ matrix.T,
+        lambda: torch.ops.mkldnn._linear_pointwise(matrix, matrix, None, "none", [], ""),
+    )
+    fastest = min(min(timeit.repeat(product, number=3, repeat=8)) / 3 for product in products)
+    return counter.get_total_flops() / (2 * side**3) * fastest
+
+
+def seconds(name: str, side: str, flags: Sequence[str] = (), steps: int | None = None) -> float:
+    work, clock = WORKS[name], Clock()
+    steps = steps or work.steps
+    length = (f"--trainer.max_steps={steps + min(20, steps // 3 + 1)}", "--trainer.max_epochs=-1")
+    run = Run("fit", [*work.flags, *length, QUIET, *flags])
+    trainer = run.trainer(Path("runs/benchmark"), [clock], enable_checkpointing=False)
+    trainer.callbacks.remove(run.probe)
+    with run.running(trainer):
+        if side == "peak":
+            return at_peak(run, trainer)
+        {"ours": ours, "baseline": baseline}[side](run, trainer, clock)
+    step = (clock.times[-1] - clock.times[-1 - steps]) / steps
+    return step * (len(run.data.splits.train) // run.data.batch_size if work.per == "epoch" else 1)
 
 
 if __name__ == "__main__":
-    work, clock = WORKS[sys.argv[1]], Clock()
-    data = {"ours": ours, "baseline": baseline}[sys.argv[2]](
-        work, sys.argv[3:], work.steps + min(20, work.steps // 3), clock
-    )
-    seconds = (clock.times[-1] - clock.times[-1 - work.steps]) / work.steps
-    print(seconds * (len(data.splits.train) // data.batch_size if work.per == "epoch" else 1))
+    print(seconds(sys.argv[1], sys.argv[2], sys.argv[3:]))

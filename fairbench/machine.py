@@ -70,6 +70,14 @@ def has_cuda() -> bool:
     return False
 
 
+def has_bfloat16() -> bool:
+    """Whether this CPU has instructions for it. Elsewhere it is emulated, and slower than float32."""
+    import torch
+
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
 def gpus() -> list[str]:
     """The usable GPUs, as `CUDA_VISIBLE_DEVICES` names them."""
     # Looking for nvidia-smi spares a machine without a GPU the import of torch.

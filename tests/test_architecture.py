@@ -18,6 +18,7 @@ LAYERS += [
     "losses",
     "data",
     "catalog",
+    "framework",
     "machine",
     "files",
     "errors",

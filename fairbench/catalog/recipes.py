@@ -142,6 +142,8 @@ def recipe_at(path: str | Path) -> Recipe | None:
     parts = PATH.search(Path(path).as_posix())
     if parts is None or parts[1] not in entries.datasets() or parts[4] not in entries.methods():
         return None
+    if parts.start() and not Path(parts.string[: parts.start()], "configs", "inputs").is_dir():
+        return None  # Some other folder's.
     return Recipe(dataset(parts[1]), entries.method(parts[4]), parts[3] or QUICK, parts[2])
 
 
@@ -149,7 +151,10 @@ def stated(name: str | Path) -> Config | None:
     """What a config itself says, given as a path or as JSON. None if there is no such file."""
     if not str(name).startswith("{"):
         path = configs.find(name)
-        return configs.read(path) if path else None
+        config = configs.read(path) if path else None
+        if path and config and (beside := path.parent / str(config.get("dataset"))).is_file():
+            config["dataset"] = str(beside)
+        return config
     try:
         return json.loads(str(name))
     except ValueError as error:
@@ -169,7 +174,7 @@ def load(name: str | Path) -> Config:
         raise FairbenchError(f"There is no config file at {name}.")
     if config.keys().isdisjoint(NAMING):
         return config
-    changes = {key: value for key, value in config.items() if key not in NAMING}
+    changes = {key: value for key, value in config.items() if key not in NAMING and value is not None}
     for section in ("model", "data"):
         if isinstance(own := changes.get(section), dict) and own.keys().isdisjoint(
             ("class_path", "init_args")

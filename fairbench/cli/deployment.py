@@ -16,6 +16,7 @@ def transform(options: Namespace) -> int:
         decimal=options.decimal,
         keep=options.keep,
         model=options.model,
+        is_whole_process=options.is_whole_process,
     ):
         print(note)
     return 0

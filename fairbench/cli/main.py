@@ -169,12 +169,14 @@ def with_negative_values(args: list[str]) -> list[str]:
     return joined
 
 
-def dispatch(args: list[str]) -> int:
+def dispatch(args: list[str], is_whole_process: bool) -> int:
     if args and args[0] in LIGHTNING:
         from fairbench.cli.single import run
 
         return run(args[0], args[1:])
-    options = build_parser().parse_args(with_negative_values(args))
+    options = build_parser().parse_args(
+        with_negative_values(args), argparse.Namespace(is_whole_process=is_whole_process)
+    )
     return getattr(import_module(f"fairbench.cli.{options.module}"), options.command.replace("-", "_"))(
         options
     )
@@ -184,7 +186,7 @@ def main(args: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label that the terminal cannot show must not end a run.
         sys.stdout.reconfigure(errors="replace")
     try:
-        return dispatch(list(sys.argv[1:] if args is None else args))
+        return dispatch(list(sys.argv[1:] if args is None else args), args is None)
     except (FairbenchError, OSError) as error:
         print(f"fairbench: {error}", file=sys.stderr)
         return 1

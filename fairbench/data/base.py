@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader
 
@@ -16,6 +15,7 @@ from fairbench.data.loader import EpochLoader, ordered_loader
 from fairbench.data.split import Batch, Split
 from fairbench.data.three_way import divide
 from fairbench.errors import FairbenchError
+from fairbench.framework import LightningDataModule
 
 RESIDENT_SHARE = 1 / 8
 """Of a GPU's free memory. The rest is for the networks, and for other runs."""

@@ -1,8 +1,8 @@
 """All that a method knows of its data."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -21,13 +21,18 @@ class Description:
     categories: tuple[int, ...] = ()
     """The width of each one-hot column after them."""
 
+    def __post_init__(self) -> None:
+        """Plain integers and tuples, whatever it was given, so that a checkpoint can hold it."""
+        for name, value in vars(self).items():
+            if value is not None:
+                object.__setattr__(
+                    self, name, tuple(map(int, value)) if isinstance(value, Iterable) else int(value)
+                )
+
     @classmethod
     def of(cls, value: "Description | Mapping[str, Any]") -> "Description":
         """From itself, or from the plain values that a checkpoint keeps."""
-        if isinstance(value, Description):
-            return value
-        given = cls(**value)
-        return replace(given, shape=given.shape and tuple(given.shape), categories=tuple(given.categories))
+        return value if isinstance(value, Description) else cls(**value)
 
     @property
     def row_shape(self) -> tuple[int, ...]:

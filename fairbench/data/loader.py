@@ -1,15 +1,20 @@
-"""Loaders that take a batch in one index operation."""
+"""The loaders of our data modules."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from lightning import Trainer
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from fairbench.data.split import Batch, Split, as_input
+
+if TYPE_CHECKING:
+    from lightning import Trainer
 
 
 def derive_seed(*parts: int) -> int:
@@ -64,16 +69,12 @@ class Rows(Dataset[Batch]):
         return len(self.split)
 
     def __getitem__(self, row: int) -> Batch:
-        return Batch(*(tensor[0] for tensor in self.__getitems__([row])))
+        return self.__getitems__([row])[0]
 
-    def __getitems__(self, rows: Sequence[int]) -> Batch:
-        return self.split.batch(torch.tensor(rows))
-
-
-def unchanged(batch: Batch) -> Batch:
-    return batch
+    def __getitems__(self, rows: Sequence[int]) -> list[Batch]:
+        return list(map(Batch, *self.split.batch(torch.tensor(rows))))
 
 
 def ordered_loader(split: Split, batch_size: int) -> DataLoader[Batch]:
     """Every row once, in order."""
-    return DataLoader(Rows(split), batch_size=batch_size, collate_fn=unchanged)  # type: ignore[arg-type]
+    return DataLoader(Rows(split), batch_size=batch_size)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.model_selection import train_test_split
 from torch import Tensor
 
 from fairbench.errors import FairbenchError
@@ -81,14 +80,16 @@ class Split:
         return Batch(as_input(x), y, s)
 
     def batches(self, device: torch.device | str = "cpu") -> Iterator[Batch]:
-        """Every row once, in order, some 4 million input values at a time."""
-        size = max(1, 2**22 // self.store[0].numel())
+        """Every row once, in order, in batches whose activations stay in a CPU's cache."""
+        size = min(2048, max(1, 2**20 // self.store[0].numel()))
         for start in range(0, len(self), size):
             yield self.batch(slice(start, start + size), device)
 
 
 def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None = None) -> np.ndarray:
     """A mask of 20% of the rows, stratified on (y, s). The rows of one unit all follow its first."""
+    from sklearn.model_selection import train_test_split  # Only now: `transform` splits nothing.
+
     strata = y * (s.max(initial=0) + 1) + s
     sizes = np.bincount(strata)
     # A stratum of one row cannot be divided, so it stays with the larger part.

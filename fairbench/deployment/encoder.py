@@ -19,7 +19,6 @@ from fairbench.data.table import TableEncoding
 from fairbench.deployment.export import export
 from fairbench.errors import FairbenchError
 from fairbench.execution.checkpoints import data_state, read_checkpoint
-from fairbench.execution.run_folder import has_whole_config
 from fairbench.machine import has_cuda
 from fairbench.methods import Method
 from fairbench.methods.untrained import Untrained
@@ -52,7 +51,7 @@ class Encoder:
         record = records.read_record(folder) if folder.is_dir() else None
         if record is None:
             raise FairbenchError(f"{folder} is not the folder of a finished run, or of a comparison.")
-        if not has_whole_config(folder):
+        if not records.has_whole_config(folder):
             raise FairbenchError(
                 f"{folder / records.CONFIG} is cut off. Run its command again to restore it."
             )

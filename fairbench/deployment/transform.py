@@ -9,6 +9,7 @@ from fairbench.data.reading.cells import FileOptions
 from fairbench.deployment.destinations import require_destinations, require_nothing_added, training_table
 from fairbench.deployment.sheets import write_table
 from fairbench.errors import FairbenchError
+from fairbench.framework import forgo_lightning
 
 
 def transform(
@@ -21,13 +22,16 @@ def transform(
     decimal: str | None = None,
     keep: Sequence[str] = (),
     model: str | None = None,
+    is_whole_process: bool = False,
 ) -> Iterator[str]:
-    """Yields what the user should know, as the work goes."""
+    """Yields what the user should know, as the work goes. A process that does nothing else is faster."""
     if bool(data) != bool(out) or not (out or export):
         raise FairbenchError(
             "Give DATA and --out FILE for representations, or --export FILE for the encoder, or both."
         )
     require_destinations(run, data, out, export)
+    if is_whole_process and model is None:
+        forgo_lightning()
     from fairbench.deployment.encoder import Encoder  # Only now, so that a refusal does not wait for torch.
 
     encoder = Encoder.load(run, model)

@@ -61,16 +61,18 @@ def fit_mlp(
         network = nn.Sequential(*mlp([z.shape[1], *[WIDTH] * (layers - 1), classes]))
         optimizer = torch.optim.Adam(network.parameters(), 5e-3, fused=True)
         held, kept = torch.randperm(len(z)).tensor_split([max(1, len(z) // 10)])
-        batch_size = min(512, max(16, len(kept) // 32))
+        # 32 steps an epoch, up to batches of 512, which grow again past 256 steps.
+        batch_size = max(16, min(512, len(kept) // 32), len(kept) // 256)
 
         def loss(rows: Tensor) -> Tensor:
-            errors = cross_entropy(network(inputs[rows]), targets[rows], reduction="none")
-            return (errors * row_weights[rows]).mean()
+            x, y, weight = (part.index_select(0, rows) for part in (inputs, targets, row_weights))
+            return (cross_entropy(network(x), y, reduction="none") * weight).mean()
 
         best, best_epoch, best_network = float("inf"), 0, network
         for epoch in range(MAX_EPOCHS):
             descend(optimizer, kept[torch.randperm(len(kept))].split(batch_size), loss)
-            held_loss = loss(held).item()
+            with torch.no_grad():
+                held_loss = loss(held).item()
             if held_loss < best - 1e-4:
                 best, best_epoch, best_network = held_loss, epoch, copy.deepcopy(network)
             elif epoch - best_epoch >= PATIENCE:

@@ -36,12 +36,14 @@ class Probe(Callback):
             raise InputError(f"The probe scores subclasses of Method, and not {type(pl_module).__name__}.")
         if own_data(trainer) or stage not in ("fit", "test"):
             return
+        if stage == "test" and self.loaders:  # Setting the data up again could draw another split.
+            return
         if stage == "test" and (module := getattr(trainer, "datamodule", None)):
             module.setup("fit")
         train, val = loader_of(trainer.fit_loop), loader_of(trainer.fit_loop.epoch_loop.val_loop)
         if train is not None and val is not None:
             self.loaders = train, val
-        elif stage == "fit" or self.loaders is None:
+        else:
             raise InputError(
                 "The probe needs training and validation rows. Give `fit` both loaders, or use a data module "
                 "with `train_dataloader` and `val_dataloader`."
@@ -66,14 +68,13 @@ class Probe(Callback):
         assert isinstance(method, Method)
         if not trainer.is_global_zero:
             return
-        was_training = method.training
         with_test = split == "test" or (self.score_test and own_data(trainer) is not None)
         # `test` runs in inference mode, in which the probe could not train.
-        with torch.inference_mode(False), torch.no_grad():
+        with torch.inference_mode(False), torch.no_grad(), method.evaluating():
             device = method.device
-            method.to(trainer.strategy.root_device).eval()
+            method.to(trainer.strategy.root_device)
             self.results = evaluate(method, self.data(trainer, method, split), with_test)
-            method.to(device).train(was_training)
+            method.to(device)
         metrics = self.results[split].metrics
         logged = {f"{split}/{name}": value for name, value in metrics.items() if isinstance(value, float)}
         if split == "test":

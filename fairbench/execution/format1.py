@@ -8,7 +8,15 @@ from pathlib import Path
 from fairbench.catalog import configs
 from fairbench.catalog.configs import Config
 from fairbench.errors import FairbenchError
-from fairbench.execution.identity import NOT_DATA, TRAINER_DEFAULTS, Identity, file_hash, is_ours
+from fairbench.execution.identity import (
+    NOT_DATA,
+    TRAINER_DEFAULTS,
+    Identity,
+    file_hash,
+    is_ours,
+    is_users,
+    source_files,
+)
 from fairbench.files import digest
 from fairbench.results.records import CONFIG
 
@@ -33,9 +41,12 @@ SOURCES = {
 
 
 def numbers_stand(identity: Identity) -> bool:
-    """Every class of that release is version 1."""
-    kinds = (base for kind in (identity.method, identity.data) for base in kind.__mro__)
-    return all(vars(kind)["card"].version in (1, None) for kind in kinds if "card" in vars(kind))
+    """Every class of that release is version 1. Of a user's code, its hash covered only the method's file."""
+    kinds = [base for kind in (identity.method, identity.data) for base in kind.__mro__]
+    if any(vars(kind)["card"].version not in (1, None) for kind in kinds if "card" in vars(kind)):
+        return False
+    covered = {Path(inspect.getfile(kind)) for kind in identity.method.__mro__ if is_users(kind)}
+    return all(source_files(kind) <= covered for kind in kinds if is_users(kind))
 
 
 def source_hashes(method: type) -> list[str]:
@@ -44,7 +55,7 @@ def source_hashes(method: type) -> list[str]:
         module = kind.__module__.rpartition(".")[2]
         if is_ours(kind.__module__):
             hashes.add(SOURCES.get("predictors" if module == "untrained" else module))
-        elif any(is_ours(base.__module__) for base in kind.__mro__):
+        elif is_users(kind):
             hashes.add(file_hash(inspect.getfile(kind)))
     return sorted(filter(None, hashes))
 
@@ -71,14 +82,12 @@ def stored_config(path: Path, modified: int) -> Config:
 
 def matching_hash(identity: Identity, config: Config, runs: Iterable[tuple[Path, str]]) -> str | None:
     """The hash of the first of these runs, each a folder and its hash, that has this identity and config."""
-    if not numbers_stand(identity):
-        return None
     for folder, known in runs:
         try:
             stored = stored_config(folder / CONFIG, (folder / CONFIG).stat().st_mtime_ns)
             is_same = stored["model"]["class_path"] == config["model"]["class_path"]
             is_same &= identity.settings(stored) == identity.settings(config)
-            if is_same and old_hash(identity, stored) == known:
+            if is_same and old_hash(identity, stored) == known and numbers_stand(identity):
                 return known
         except (OSError, KeyError, TypeError, FairbenchError):
             continue

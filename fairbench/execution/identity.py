@@ -56,6 +56,11 @@ def is_ours(module: str) -> bool:
     return module.partition(".")[0] == "fairbench"
 
 
+def is_users(kind: type) -> bool:
+    """Whether it is a user's subclass of one of our classes."""
+    return not is_ours(kind.__module__) and any(is_ours(base.__module__) for base in kind.__mro__)
+
+
 def is_installed(path: Path) -> bool:
     return any(path.is_relative_to(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
 
@@ -106,7 +111,7 @@ def version_of(kind: type) -> list[Any]:
         card = vars(base).get("card")
         if card and card.version is not None:
             parts.append([card.name, card.version])
-        elif not is_ours(base.__module__) and any(is_ours(one.__module__) for one in base.__mro__):
+        elif is_users(base):
             parts.append([base.__qualname__, sorted(map(file_hash, source_files(base)))])
     return parts
 
@@ -126,6 +131,7 @@ class Identity:
         }
         return {
             "model": changed(config["model"].get("init_args", {}), defaults_of(self.method)),
+            "unchecked": [config[part].get("dict_kwargs") or None for part in ("model", "data")],
             "data": changed(data, defaults_of(self.data)),
             "trainer": changed({key: config["trainer"][key] for key in TRAINER_DEFAULTS}, TRAINER_DEFAULTS),
         }

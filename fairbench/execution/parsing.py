@@ -19,10 +19,11 @@ from fairbench.data.base import FairDataModule
 from fairbench.data.description import Description
 from fairbench.errors import FairbenchError, require_known
 from fairbench.execution.checkpoints import read_checkpoint
+from fairbench.execution.identity import TRAINER_DEFAULTS
 from fairbench.methods import Method
 
-TRAINER_DEFAULTS = {
-    "max_epochs": 20,
+TRAINER = {
+    "max_epochs": TRAINER_DEFAULTS["max_epochs"],
     "devices": 1,
     "logger": False,
     "default_root_dir": "runs",
@@ -68,7 +69,7 @@ class RunCLI(LightningCLI):
             save_config_callback=None,
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
-            trainer_defaults=TRAINER_DEFAULTS,
+            trainer_defaults=TRAINER,
             seed_everything_default=0,
             parser_kwargs={"prog": f"fairbench {command}", "exit_on_error": False, "allow_abbrev": False},
             args=with_found_configs(args),

@@ -24,16 +24,17 @@ from fairbench.data.own import is_format_1
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.probe import Probe
 from fairbench.execution import format1, run_folder
-from fairbench.execution.checkpoints import SafeCheckpointIO, Saver, read_checkpoint
+from fairbench.execution.checkpoints import read_checkpoint
 from fairbench.execution.figures import Drawer, log_figures, save_figures
 from fairbench.execution.identity import Identity, file_hash
 from fairbench.execution.jobs import Outcome
 from fairbench.execution.parsing import RunCLI
 from fairbench.execution.process import tune_process
+from fairbench.execution.saving import SafeCheckpointIO, Saver
 from fairbench.execution.surroundings import interruptible, requeued_on_signal, slurm_settings
 from fairbench.execution.wandb_logger import TrackerLogger
 from fairbench.files import digest, remove_partials, write_text
-from fairbench.machine import cores, has_cuda, threads
+from fairbench.machine import cores, has_bfloat16, has_cuda, threads
 from fairbench.methods.untrained import Untrained
 from fairbench.results import records
 from fairbench.results.records import ModelFacts, Record
@@ -42,7 +43,7 @@ from fairbench.training.module import NO_LENGTH
 AGENT = "WANDB_SWEEP_ID"
 """Set for the trials that `wandb agent` starts."""
 
-OF_TRAINING = ("versions", "device", "devices", "threads", "seconds")
+OF_TRAINING = ("versions", "device", "devices", "threads", "precision", "seconds")
 """What a record keeps when its weights are scored again."""
 
 EXPECTED_WARNINGS = (
@@ -95,6 +96,7 @@ class Run:
         self.setting = self.identity.hash(self.config)
         self.probe = Probe(self.options.score_test)
         self.data.resident = self.options.resident
+        self.method.finishes_checkpoints = False  # Its last is its only one.
         self.method.compiles = self.options.compile
         self.method.cuda_graphs = self.options.cuda_graphs
 
@@ -132,7 +134,7 @@ class Run:
             scored = record and is_current and (record.test or not self.options.score_test)
             # An agent waits for its trial's metrics, and other nodes for rank 0, even if the run is finished.
             awaited = AGENT in os.environ or is_started_apart(trainer)
-            if not run_folder.has_whole_config(folder):
+            if not records.has_whole_config(folder):
                 self.write_config(folder)
             if scored and not self.lacks_figures(folder) and not awaited:
                 return Outcome(folder, record, reused=True)
@@ -211,6 +213,13 @@ class Run:
         settings = {**given, **overrides}
         if settings["accelerator"] in ("cuda", "gpu"):
             overrides["sync_batchnorm"] = True
+        elif (
+            settings["accelerator"] == "cpu"
+            and given.precision is None
+            and self.method.prefers_bfloat16
+            and has_bfloat16()
+        ):
+            overrides["precision"] = "bf16-mixed"
         plugins = given.plugins or []
         plugins = [SafeCheckpointIO(), *(plugins if isinstance(plugins, list) else [plugins])]
         overrides |= slurm_settings(plugins, folder, settings["devices"], settings["num_nodes"])
@@ -284,6 +293,7 @@ class Run:
             device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
             devices=trainer.world_size,
             threads=torch.get_num_threads(),
+            precision=trainer.precision,
             seconds=round(time.perf_counter() - self.began, 1),
             history=method.history,
             val=results["val"].metrics,

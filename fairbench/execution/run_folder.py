@@ -1,6 +1,5 @@
 """What a run's folder holds: whether it is whole, whether it is current, and which rows it was made from."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -17,12 +16,6 @@ from fairbench.files import replacing, write_text
 from fairbench.results import records
 from fairbench.results.predictions import read_predictions
 from fairbench.results.records import Record
-
-
-def has_whole_config(folder: Path) -> bool:
-    """Its last setting is `threads`."""
-    path = folder / records.CONFIG
-    return path.is_file() and re.search(rb"(?m)^threads: .*\n", path.read_bytes()) is not None
 
 
 def whole_record(folder: Path) -> Record | None:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from fairbench.catalog import configs, entries
 from fairbench.catalog.cards import MethodCard, Settings
 from fairbench.catalog.configs import Config
@@ -17,20 +15,22 @@ from fairbench.execution.jobs import Job, Place, as_flags
 from fairbench.experiments.tables import ALL
 from fairbench.results.account import AUDIT, AUDITED, COMPARE
 
-EPOCHS = 20
-FEWEST_STEPS, USUAL_STEPS = 500, 1500
-LARGEST_BATCH = 1024
+EPOCHS, FEWEST_EPOCHS = 20, 4
+FEWEST_STEPS = 500
+USUAL_ROWS = 384_000
+"""That a run trains on, counting each pass."""
 TRAINING_SHARE = 0.64
 ROWS_A_BIN = 750
 
 
 def training_length(rows: float) -> tuple[int, int]:
-    """The batch size and the steps for a table: about 20 epochs if it is small, and at least 4 if not."""
-    batch_size = 256
-    while batch_size < LARGEST_BATCH and 4 * rows > USUAL_STEPS * batch_size:
-        batch_size *= 2
-    epoch = rows / batch_size
-    return batch_size, int(np.clip(EPOCHS * epoch, FEWEST_STEPS, max(USUAL_STEPS, 4 * epoch)))
+    """The batch size and the steps for a table: about 20 epochs if it is small, and at least 4 if not.
+
+    Larger batches cost less a row. They grow only while they leave enough steps.
+    """
+    seen = min(EPOCHS * rows, max(USUAL_ROWS, FEWEST_EPOCHS * rows))
+    batch_size = 1024 if seen > 2 * USUAL_ROWS else 512 if seen >= 512 * FEWEST_STEPS else 256
+    return batch_size, max(FEWEST_STEPS, int(seen / batch_size))
 
 
 def for_rows(settings: Config, rows: float) -> Config:

@@ -1,9 +1,12 @@
 """The contract of a method: its networks, its loss terms and its representation."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from types import FrameType
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,8 +22,30 @@ from fairbench.nn.noise import RowNoise
 from fairbench.training.module import TrainingModule
 
 Release = Literal["mean", "sample", "preimage"]
+WIDE = 512
+"""The inputs, bins included, from which a table's products outweigh the casts of mixed precision."""
 MOST_LOG_VARIANCE = 40.0
 """Of a released sample. A row far from the training rows could otherwise overflow."""
+
+
+def outermost_call(method: object) -> FrameType | None:
+    """That of `__init__`. Its arguments alone rebuild the method, since a subclass may fix the others."""
+    frame = sys._getframe(1)
+    while (
+        frame.f_back
+        and frame.f_back.f_code.co_name == "__init__"
+        and frame.f_back.f_locals.get("self") is method
+    ):
+        frame = frame.f_back
+    return frame
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Description):
+        return asdict(value)
+    if isinstance(value, list | tuple):
+        return [plain(part) for part in value]
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 class Method(TrainingModule):
@@ -75,8 +100,9 @@ class Method(TrainingModule):
         release: Release = "mean",
     ) -> None:
         super().__init__(Description.of(data), lr, adversary_lr, kernel_lr, weight_decay, beta2)
-        self.save_hyperparameters(logger=False)
-        self.hparams["data"] = asdict(self.data)  # So that a checkpoint holds plain values only.
+        self.save_hyperparameters(frame=outermost_call(self), logger=False)
+        # A checkpoint holds plain values only.
+        self.hparams.update({name: plain(value) for name, value in self.hparams.items()})
         if latents < 1 or not lr > 0:
             raise FairbenchError(f"latents and lr must be above 0, and are {latents} and {lr}.")
         if release == "preimage" and not self.decodes:
@@ -95,6 +121,12 @@ class Method(TrainingModule):
         for module in self.modules():
             if isinstance(module, Bins):
                 module.start_at(x)
+
+    @property
+    def prefers_bfloat16(self) -> bool:
+        """Whether `fit` trains it in mixed precision by default, on a CPU that has instructions for that."""
+        is_wide = self.backbone.images or self.data.numeric * self.backbone.bins + self.data.inputs >= WIDE
+        return is_wide and type(self).__module__.startswith("fairbench.")
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor | None:
         """Weights for the probe's training rows, for a method that works by weighting them."""
@@ -122,14 +154,10 @@ class Method(TrainingModule):
 
     def forward(self, x: Tensor) -> Tensor:
         """The representation of each row, which depends on that row alone, even in training mode."""
-        modes = {module: module.training for module in self.modules()}
-        try:
-            return self.eval().release_of(as_inputs(x), self.row_noise())
-        finally:
-            for module, mode in modes.items():
-                module.training = mode
+        with self.evaluating():
+            return self.release_of(as_inputs(torch.as_tensor(x, device=self.device)), self.row_noise())
 
-    def predict_step(self, batch: Any, batch_idx: int = 0) -> Tensor:
+    def predict_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
         """A batch needs no labels."""
         return self(batch if isinstance(batch, Tensor) else batch["x" if isinstance(batch, Mapping) else 0])
 

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
 from fairbench.losses.adversarial import adversary_loss
 from fairbench.losses.likelihood import negative_log_likelihood
+from fairbench.losses.precision import float32
 from fairbench.methods.autoencoder import Autoencoder
 from fairbench.nn.flows import Chain, PixelFlow, vector_flow
 from fairbench.nn.heads import Adversary
@@ -208,6 +210,10 @@ class INN(Autoencoder):
         else:
             super().start_at(x)
 
+    @property
+    def prefers_bfloat16(self) -> bool:
+        return super().prefers_bfloat16 and not self.on_pixels
+
     def dequantised(self, x: Tensor, within: Tensor | float) -> Tensor:
         """Each pixel at the share `within` of its bin, still in [-1, 1]."""
         index = ((x + 1) * 127.5).round().div(256 // self.bins, rounding_mode="floor")
@@ -249,7 +255,8 @@ class INN(Autoencoder):
             with torch.no_grad():
                 h = self.flow_input(batch.x)
             h += self.flow_noise * self.noise(h)
-        z, log_det = self.flow(h)
+        with nullcontext() if self.on_pixels else float32(h):  # The flow on a latent is small.
+            z, log_det = self.flow(h)
         z_y, s = self.gather(z[:, : self.blocks["z_y"]]), self.gather(batch.s)
         fooled = torch.stack([adversary_loss(adversary.frozen(z_y), s) for adversary in self.adversaries])
         learnt = torch.stack([adversary_loss(adversary.learning(z_y), s) for adversary in self.adversaries])

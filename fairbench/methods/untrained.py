@@ -9,6 +9,8 @@ from fairbench.methods.base import Method
 class Untrained(Method):
     """A control with no network of its own."""
 
+    prefers_bfloat16 = False
+
     def __init__(self, data: Description | dict[str, Any]) -> None:
         super().__init__(data)
 
@@ -18,5 +20,5 @@ class Untrained(Method):
     def training_step(self, batch: Any, batch_idx: int) -> None:
         self.trainer.should_stop = True
 
-    def validation_step(self, batch: Any, batch_idx: int) -> None:
+    def validation_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
         """It has no loss."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,18 @@ class Residual(nn.Sequential):
         return h + super().forward(h)
 
 
+class ChannelsLastGradient(torch.autograd.Function):
+    """The identity. Layers before it get gradients in their own layout, without which they are far slower."""
+
+    @staticmethod
+    def forward(ctx: Any, h: Tensor) -> Tensor:
+        return h.view_as(h)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Tensor:
+        return grads[0].contiguous(memory_format=torch.channels_last)
+
+
 class MeansAndLayout(nn.Module):
     """Each channel's mean, which generalises best, then the whole map, which a decoder needs.
 
@@ -36,6 +49,7 @@ class MeansAndLayout(nn.Module):
     """
 
     def forward(self, h: Tensor) -> Tensor:
+        h = ChannelsLastGradient.apply(h) if h.requires_grad else h
         return torch.cat([h.mean((2, 3)), h.flatten(1) / (h.shape[2] * h.shape[3]) ** 0.5], 1)
 
 
@@ -59,13 +73,20 @@ def pooled_trunk(channels: Sequence[int], size: int) -> tuple[nn.Module, int]:
     )
 
 
-def small_decoder(latents: int, size: int) -> nn.Module:
+class AsMap(nn.Unflatten):
+    """Vectors as channels-last feature maps, on which convolutions need no change of layout."""
+
+    def forward(self, h: Tensor) -> Tensor:
+        return super().forward(h).contiguous(memory_format=torch.channels_last)
+
+
+def small_decoder(latents: int, size: int) -> nn.Sequential:
     """It works at a quarter of the size, where convolutions are cheap, and ends in a pixel shuffle."""
     width, side = 32, size // 8
     return nn.Sequential(
         nn.Linear(latents, width * side**2),
         relu(),
-        nn.Unflatten(1, (width, side, side)),
+        AsMap(1, (width, side, side)),
         nn.ConvTranspose2d(width, width, 4, 2, 1, bias=False),
         nn.BatchNorm2d(width),
         relu(),
@@ -106,13 +127,13 @@ class UpBlock(nn.Module):
         return self.relu(self.residual(h) + self.shortcut(h))
 
 
-def resnet_decoder(latents: int, size: int) -> nn.Module:
+def resnet_decoder(latents: int, size: int) -> nn.Sequential:
     """ResNet-18's widths in reverse, with one block for each halving."""
     side = size // 32
     return nn.Sequential(
         nn.Linear(latents, 512 * side**2),
         relu(),
-        nn.Unflatten(1, (512, side, side)),
+        AsMap(1, (512, side, side)),
         *(UpBlock(inputs, outputs) for inputs, outputs in pairwise((512, 256, 128, 64, 32))),
         nn.ConvTranspose2d(32, 3, 4, 2, 1),
     )

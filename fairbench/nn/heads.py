@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from fairbench.losses.precision import float32
+
 
 def relu(slope: float = 0.0) -> nn.Module:
     """At slope 0 this is ReLU, with a backward pass several times faster than `nn.ReLU`'s on AVX2 CPUs."""
@@ -27,7 +29,15 @@ def mlp(
     return [*layers, nn.Linear(sizes[-2], sizes[-1])]
 
 
-class Head(nn.Sequential):
+class Small(nn.Sequential):
+    """It stays in float32 under mixed precision, since its casts would take longer than its products."""
+
+    def forward(self, z: Tensor) -> Tensor:
+        with float32(z):
+            return super().forward(z.float())
+
+
+class Head(Small):
     """A classifier that learns together with the encoder."""
 
     def __init__(self, *sizes: int) -> None:
@@ -65,29 +75,30 @@ class PairHead(nn.Module):
         self.out = nn.Linear(hidden, classes)
 
     def forward(self, u: Tensor, r: Tensor) -> Tensor:
-        return self.out(self.relu(self.own(u) + self.shared(r)))
+        with float32(u):
+            return self.out(self.relu(self.own(u) + self.shared(r)))
 
     def pairs(self, u: Tensor, r: Tensor) -> Tensor:
         """Logits (classes, sets, k, i) of each pair (u_i, r_k), for blocks of shape (sets, rows, size).
 
         The first layer is linear, so it runs once a row and the pairs are formed by broadcasting.
         """
-        # Features first, so that every operation runs along the long axis of pairs.
-        own, shared = (part.permute(2, 0, 1).contiguous() for part in (self.own(u), self.shared(r)))
-        weight, bias = self.out.weight, self.out.bias
-        if len(bias) == 2:  # Only the difference between the two logits counts.
-            with torch.autocast(u.device.type, enabled=False):
-                difference = PairLogit.apply(own.float(), shared.float(), weight[1] - weight[0]) + bias.diff()
-            return torch.stack([torch.zeros_like(difference), difference])
-        hidden = self.relu(own[:, :, None, :] + shared[:, :, :, None])
-        return torch.addmm(bias[:, None], weight, hidden.flatten(1)).unflatten(1, hidden.shape[1:]).float()
+        with float32(u):
+            # Features first, so that every operation runs along the long axis of pairs.
+            own, shared = (part.permute(2, 0, 1).contiguous() for part in (self.own(u), self.shared(r)))
+            weight, bias = self.out.weight, self.out.bias
+            if len(bias) == 2:  # Only the difference between the two logits counts.
+                difference = PairLogit.apply(own, shared, weight[1] - weight[0]) + bias.diff()
+                return torch.stack([torch.zeros_like(difference), difference])
+            hidden = self.relu(own[:, :, None, :] + shared[:, :, :, None])
+            return torch.addmm(bias[:, None], weight, hidden.flatten(1)).unflatten(1, hidden.shape[1:])
 
 
 class Opponent(nn.Module):
     """A part with a loss of its own, set against the encoder's. It learns at `adversary_lr`."""
 
 
-class Adversary(Opponent, nn.Sequential):
+class Adversary(Opponent, Small):
     """A classifier that the encoder tries to fool. One backward pass trains both, each on its own loss."""
 
     def __init__(self, *sizes: int) -> None:
@@ -100,16 +111,18 @@ class Adversary(Opponent, nn.Sequential):
 
     def learning(self, z: Tensor) -> Tensor:
         """Logits whose gradient reaches only the adversary."""
-        return self(z.detach()).float()
+        return self(z.detach())
 
     def frozen(self, z: Tensor) -> Tensor:
         """Logits whose gradient reaches only `z`."""
-        for layer in self:
-            if isinstance(layer, nn.Linear):
-                z = linear(z, layer.weight.detach(), layer.bias.detach())
-            else:
-                z = layer(z)
-        return z.float()
+        with float32(z):
+            z = z.float()
+            for layer in self:
+                if isinstance(layer, nn.Linear):
+                    z = linear(z, layer.weight.detach(), layer.bias.detach())
+                else:
+                    z = layer(z)
+        return z
 
     def real_and_shuffled(self, real: Tensor, shuffled: Tensor) -> tuple[Tensor, ...]:
         """A discriminator's `learning` logits for both kinds of row, from one call."""

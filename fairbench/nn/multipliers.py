@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from fairbench.losses.gaps import rate_gaps
+from fairbench.losses.precision import float32
 from fairbench.nn.heads import Opponent
 
 
@@ -29,7 +30,7 @@ class LagrangeMultipliers(Opponent):
 
     def forward(self, p: Tensor) -> Tensor:
         """The expected cost of each decision, from p(y, s | x) of shape (rows, classes, groups)."""
-        with torch.autocast(p.device.type, enabled=False):
+        with float32(p):
             return p.flatten(1) @ self.table().detach().expand(p.shape[1], -1, -1).flatten(0, 1)
 
     def loss(self, decision: Tensor, stratum: Tensor, group: Tensor, strength: float) -> Tensor:

@@ -1,6 +1,7 @@
 """The files of a run folder, and the record in `metrics.json`. `docs/commands.md` gives the format."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -63,6 +64,8 @@ class Record:
     device: str
     devices: int
     threads: int
+    precision: str | None = None
+    """Of training. Format 1 did not record it."""
     seconds: float
     history: list[dict[str, float]]
     val: Metrics
@@ -70,6 +73,12 @@ class Record:
 
     def metrics(self, split: str) -> Metrics:
         return self.val if split == "val" else self.test or {}
+
+
+def has_whole_config(folder: Path) -> bool:
+    """Its last setting is `threads`."""
+    path = folder / CONFIG
+    return path.is_file() and re.search(rb"(?m)^threads: .*\n", path.read_bytes()) is not None
 
 
 def write_record(folder: Path, record: Record) -> None:

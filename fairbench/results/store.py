@@ -41,7 +41,10 @@ def row_of(record: Record, split: str) -> dict[str, Any]:
         **(validation if split == "test" else {}),
         **asdict(record.model),
         **record.data,
-        **{key: getattr(record, key) for key in ("setting", "device", "devices", "threads", "seconds")},
+        **{
+            key: getattr(record, key)
+            for key in ("setting", "device", "devices", "threads", "precision", "seconds")
+        },
         "counts": counts,
     }
 

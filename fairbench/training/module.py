@@ -1,14 +1,15 @@
 """The LightningModule that trains every method: one forward pass, one backward pass, one optimiser."""
 
+from __future__ import annotations
+
 import math
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
-from lightning import LightningModule
-from lightning.pytorch.strategies import SingleDeviceStrategy
-from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
@@ -18,11 +19,15 @@ from fairbench.data.loader import derive_seed
 from fairbench.data.plain import as_batch
 from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
+from fairbench.framework import LightningModule
 from fairbench.nn.gaussian import Gaussian
 from fairbench.training.loaders import data_of, own_data
 from fairbench.training.optimizer import Optimizer, parameter_groups
 from fairbench.training.replay import Replay
 from fairbench.training.schedule import Schedule, Stage
+
+if TYPE_CHECKING:
+    from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
 NO_LENGTH = (
     "The learning rate's schedule needs the length of training: give trainer.max_steps, or "
@@ -50,11 +55,12 @@ class TrainingModule(LightningModule):
     ) -> None:
         super().__init__()
         self.data = data
-        self.lr = lr
-        self.adversary_lr = lr if adversary_lr is None else adversary_lr
-        self.kernel_lr = kernel_lr
-        self.weight_decay = weight_decay
-        self.beta2 = beta2
+        # Plain floats, since they reach the checkpoint, where a NumPy scalar would be refused as unsafe.
+        self.lr = float(lr)
+        self.adversary_lr = float(lr if adversary_lr is None else adversary_lr)
+        self.kernel_lr = float(kernel_lr or 0)
+        self.weight_decay = float(weight_decay)
+        self.beta2 = float(beta2)
         self.history: list[dict[str, float]] = []
         """Each epoch's mean of each loss term."""
         self.is_new = True
@@ -64,11 +70,13 @@ class TrainingModule(LightningModule):
         self.stage = 0
         self.compiles = False
         self.cuda_graphs = True
+        self.finishes_checkpoints = True
+        """Whether every checkpoint gets `finish`, since any may be the one that its user keeps."""
         self._terms: dict[tuple[str, ...], list[Tensor]] = {}
         self._idle: list[Tensor] = []
         self._rank, self._ranks = 0, 1  # Asking the trainer would break a compiled graph.
         self._replay: Replay | None = None
-        self._is_finished = True
+        self._is_finished, self._has_skipped = True, False
 
     # What a method declares.
 
@@ -124,6 +132,10 @@ class TrainingModule(LightningModule):
     def setup(self, stage: str) -> None:
         if self.trainer.strategy.root_device.type == "cuda":
             self.to(memory_format=torch.channels_last)  # As the images are.
+        if self.trainer.precision.endswith("-true") and self.trainer.precision != "32-true":
+            raise FairbenchError(
+                "The weights stay in float32: use precision 32-true, bf16-mixed or 16-mixed."
+            )
         if stage == "fit":
             x = self.dataset.training_sample(self.trains_on_y, 512 if self.data.shape else 2**15)
             if self.is_new:
@@ -142,6 +154,8 @@ class TrainingModule(LightningModule):
             # Under float16 a fused optimiser unscales the gradients itself, too late for clipping.
             fused=self.trainer.precision != "16-mixed",
         )
+        if self.trainer.precision == "bf16-mixed":
+            optimizer.dtype = torch.bfloat16
         self._schedule = Schedule(self.stages, steps)
         # A lambda, since the scheduler would put a callable object's attributes in the checkpoint.
         rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self._schedule.factor(step))
@@ -191,6 +205,7 @@ class TrainingModule(LightningModule):
     def training_step(self, batch: Any, batch_idx: int) -> Tensor | None:
         batch = as_batch(batch)
         if len(batch.x) == 1 == self._ranks:  # What a loader has left over. BatchNorm needs two rows.
+            self._has_skipped = True
             return None
         if replay := self.current_replay():
             names, values = replay(batch)
@@ -206,6 +221,8 @@ class TrainingModule(LightningModule):
     def current_replay(self) -> Replay | None:
         if not (self.on_gpu and self.cuda_graphs and self.replayable):
             return None
+        from lightning.pytorch.strategies import SingleDeviceStrategy
+
         # DDP and float16's scaler both work inside Lightning's own backward pass, and only our own loader is
         # known to give batches of one size.
         is_single = isinstance(self.trainer.strategy, SingleDeviceStrategy)
@@ -229,6 +246,8 @@ class TrainingModule(LightningModule):
             parameter.grad = None  # A gradient of zero would still let momentum and weight decay move it.
 
     def on_train_epoch_end(self) -> None:
+        if self._has_skipped and not self._terms:
+            raise FairbenchError("Every batch of this epoch had one row, and a step needs at least two.")
         means: dict[str, float] = {}
         for names, values in self._terms.items():
             steps = self.trainer.strategy.reduce(torch.stack(values), reduce_op="mean")
@@ -241,28 +260,44 @@ class TrainingModule(LightningModule):
             means |= dict(zip(names, steps.mean(0).tolist(), strict=True))
         self._terms.clear()
         self.history.append(means)
+        logged = {f"loss/{name}": mean for name, mean in means.items()}
+        self.trainer.callback_metrics.update({name: torch.tensor(mean) for name, mean in logged.items()})
         for logger in self.loggers:
-            logger.log_metrics({f"loss/{name}": mean for name, mean in means.items()}, self.global_step)
+            logger.log_metrics(logged, self.global_step)
         if self.trainer.should_stop or self.steps_done >= 1:
             self.finish_once()
 
+    @property
+    def awaits_finish(self) -> bool:
+        return not self._is_finished and type(self).finish is not TrainingModule.finish
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """In evaluation mode, after which each network returns to its own."""
+        modes = {module: module.training for module in self.modules()}
+        self.eval()
+        try:
+            yield
+        finally:
+            for module, mode in modes.items():
+                module.training = mode
+
     def finish_once(self) -> None:
-        if not self._is_finished and type(self).finish is not TrainingModule.finish:
-            self.eval()
-            self.finish(self.dataset.training_rows(self.trains_on_y))
-            self.train()
+        if self.awaits_finish:
+            with self.evaluating():
+                self.finish(self.dataset.training_rows(self.trains_on_y))
         self._is_finished = True
 
     def on_train_end(self) -> None:
         self.finish_once()  # A callback may have stopped training after the epoch's end.
         self._replay = None
 
-    def validation_step(self, batch: Any, batch_idx: int) -> None:
+    def validation_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
         batch = as_batch(batch)
         loss = torch.stack(list(self.losses(batch).values())).sum()
         self.log("val/loss", loss, batch_size=len(batch.x), sync_dist=True)
 
-    def test_step(self, batch: Any, batch_idx: int) -> None:
+    def test_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
         """The probe callback does the testing."""
 
     # Checkpoints.
@@ -284,6 +319,12 @@ class TrainingModule(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["history"] = self.history
+        if self.awaits_finish and self.finishes_checkpoints:
+            unfinished = deepcopy(self.state_dict())
+            self.finish_once()
+            checkpoint["state_dict"] = deepcopy(self.state_dict())
+            self.load_state_dict(unfinished)
+            self._is_finished = False
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.history = checkpoint["history"]

@@ -13,7 +13,7 @@ QUINTIC = (3.4445, -4.775, 2.0315)
 """Muon's polynomial, which is steep at 0 and keeps a singular value near 1 once it is there."""
 
 
-def parameter_groups(module: nn.Module, adversary_lr: float, kernel_lr: float | None) -> list[dict[str, Any]]:
+def parameter_groups(module: nn.Module, adversary_lr: float, kernel_lr: float) -> list[dict[str, Any]]:
     parts = list(module.modules())
     opposed = [p for part in parts if isinstance(part, Opponent) for p in part.parameters()]
     # A convolution without a bias is batch-normalised, so the size of its steps is all that matters.
@@ -28,10 +28,10 @@ def parameter_groups(module: nn.Module, adversary_lr: float, kernel_lr: float | 
     return [group for group in groups if group["params"]]
 
 
-def orthogonalised(update: Tensor) -> Tensor:
+def orthogonalised(update: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """`update`, as a matrix with a row for each output, with its singular values moved to about 1."""
     matrix = update.flatten(1)
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = (matrix / (matrix.norm() + 1e-12)).to(dtype)
     linear, cubic, quintic = QUINTIC
     for _ in range(4):
         gram = matrix @ matrix.T
@@ -42,8 +42,11 @@ def orthogonalised(update: Tensor) -> Tensor:
 class Optimizer(torch.optim.AdamW):
     """AdamW, except that a parameter group marked `orthogonal` takes Muon's steps.
 
-    torch's own Muon is a second optimiser, refuses kernels, and computes in bfloat16, which most CPUs lack.
+    torch's own Muon is a second optimiser, refuses kernels, and computes in bfloat16, which many CPUs lack.
     """
+
+    dtype = torch.float32
+    """That of Muon's matrix products."""
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -68,5 +71,7 @@ class Optimizer(torch.optim.AdamW):
         if not state:  # AdamW looks for a `step` in each state that it loads.
             state.update(momentum=torch.zeros_like(kernel), step=torch.zeros(()))
         momentum = state["momentum"].mul_(MOMENTUM).add_(kernel.grad)
-        kernel.mul_(1 - lr * weight_decay).sub_(orthogonalised(kernel.grad + MOMENTUM * momentum), alpha=lr)
+        kernel.mul_(1 - lr * weight_decay).sub_(
+            orthogonalised(kernel.grad + MOMENTUM * momentum, self.dtype), alpha=lr
+        )
         kernel.grad = None  # So that AdamW passes over it.

@@ -59,6 +59,11 @@ def test_a_path_with_no_file_works_from_any_folder_and_in_full(tmp_path, monkeyp
     assert settings("configs/adult/odvae.yaml")["model"]["init_args"]["entropy_weight"] == 30
 
 
+def test_a_path_into_another_folder_is_not_taken_for_ours():
+    with pytest.raises(FairbenchError, match="no config file"):
+        settings("nowhere/configs/adult/odvae.yaml")
+
+
 def test_a_sweeps_winner_can_take_the_place_of_the_layers(tmp_path, monkeypatch):
     recipe = RECIPES["configs/adult/odvae.yaml"]
     best = configs.overridden(recipe.config(), {"model.entropy_weight": 3})

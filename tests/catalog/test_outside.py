@@ -94,6 +94,7 @@ def test_a_later_argument_at_its_default_changes_no_identity():
     other = run.config | {"model": {"init_args": {"latents": 16}}}
     identity = Identity(ERM, Planted, "planted")
     assert identity.hash(older) == run.setting != identity.hash(other)
+    assert identity.hash(run.config | {"model": {"dict_kwargs": {"warmth": 1}}}) != run.setting
 
 
 @pytest.mark.parametrize(

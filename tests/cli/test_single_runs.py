@@ -208,7 +208,7 @@ def test_compiling_changes_no_result(fairbench, tmp_path, monkeypatch):
     for flags in ([], ["--compile"]):
         out = tmp_path / str(len(flags))
         brief = ("--trainer.max_steps=4", "--score_test=false", f"--trainer.default_root_dir={out}")
-        fairbench("fit", "--config=configs/utkface/fades.yaml", *brief, *flags)
+        fairbench("fit", "--config=configs/utkface/fades.yaml", "--trainer.precision=32-true", *brief, *flags)
         (record,) = out.rglob("metrics.json")
         losses.append(json.loads(record.read_text())["history"][0])
     assert len(graphs) == 1

@@ -4,12 +4,13 @@ import doctest
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.callbacks import EarlyStopping
 from torch.nn.functional import cross_entropy
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader, IterableDataset, TensorDataset
 
 from fairbench import Probe, data, describe, methods
 from fairbench.catalog import entries
@@ -154,6 +155,45 @@ def test_a_mistake_is_named_before_training(change, options, cause):
 def test_describe_refuses(x, y, cause):
     with pytest.raises(ValueError, match=cause):
         describe(x, y, [0, 1])
+
+
+@pytest.mark.parametrize("options", [{"val_check_interval": 2}, {"check_val_every_n_epoch": 2}])
+def test_any_checkpoint_has_its_closed_form_fit(options):
+    x, y, s = rows()
+    trainer = quiet_trainer(max_epochs=3, enable_checkpointing=True, limit_val_batches=1.0, **options)
+    trainer.fit(methods.LEACE(data=describe(x, y, s)), loader(x, y, s), [loader(x, y, s)] * 2)
+    z = methods.LEACE.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)(x.numpy())
+    torch.testing.assert_close(z[s == 0].mean(0), z[s == 1].mean(0), atol=1e-3, rtol=0)
+
+
+def test_a_subclass_that_fixes_an_argument_returns_from_a_checkpoint_of_numpy_settings():
+    class Narrow(methods.FADES):
+        def __init__(self, **shared):
+            super().__init__(latents=8, **shared)
+
+    x, y, s = rows()
+    method = Narrow(data=describe(x, y, s, np.array([2])), lr=np.float64(0.01), hidden=[np.int64(8)])
+    trainer = quiet_trainer(max_epochs=3, callbacks=[EarlyStopping("loss/target")])
+    trainer.fit(method, loader(x, y, s))
+    trainer.save_checkpoint("last.ckpt")
+    assert torch.equal(Narrow.load_from_checkpoint("last.ckpt")(x), method(x))
+
+
+def test_a_stream_trains_and_loaders_that_cannot_are_refused():
+    class Stream(IterableDataset):
+        def __iter__(self):
+            return zip(*rows(), strict=True)
+
+    def fit(batches):
+        trainer = quiet_trainer(max_steps=5)
+        trainer.fit(methods.FADESPlus(data=describe(*rows())), batches)
+        return trainer.global_step
+
+    assert fit(DataLoader(Stream(), 100)) == 5
+    with pytest.raises(FairbenchError, match="several passes"):
+        fit(iter(loader(*rows())))
+    with pytest.raises(FairbenchError, match="needs at least two"):
+        fit(loader(*rows(), size=1))
 
 
 class Classifier(LightningModule):

@@ -2,12 +2,17 @@
 
 import csv
 import shlex
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from fairbench.data.reading import cells
+from fairbench.data.reading import cells, delimited
+from fairbench.data.reading.cells import FileOptions
 from fairbench.data.reading.task import Request
 from fairbench.data.reading.task_reader import read_task
 from fairbench.data.table import OTHER, TableEncoding
@@ -361,3 +366,31 @@ def test_of_two_numbers_the_higher_is_the_positive_class(tmp_path):
     rows = CLEAN.assign(hired=CLEAN.hired.map({"yes": "+1", "no": "-1"}))
     assert task_from(rows, tmp_path).codes("y").tolist() == (CLEAN.hired == "yes").tolist()
     assert list(task_from(rows, tmp_path, positive="-1.0").labels.y.cat.categories) == ["+1", "-1"]
+
+
+CELLS = st.sampled_from(
+    ["1", "a b", "", " x", '"q"', '"a,b"', '"5 ft', 'a"b', '"a""b"', '"a"b', '"l\nm"', "\r", "é", "NA"]
+)
+
+
+@given(
+    rows=st.lists(st.lists(CELLS, min_size=3, max_size=3) | st.lists(CELLS, max_size=4), max_size=5),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    last=st.booleans(),
+)
+@settings(max_examples=500)
+def test_the_fast_way_through_regular_text_gives_the_careful_ways_cells(rows, ending, last):
+    content = (
+        "\ufeff" + ending.join(["y,s,x", "1,2,3", *map(",".join, rows)]) + (ending if last else "")
+    ).encode()
+
+    def outcome():
+        try:
+            read = delimited.read_delimited(Path("t.csv"), content, ["y", "s"], FileOptions(), None)
+        except FairbenchError as error:
+            return str(error)
+        return pd.DataFrame(read.columns).map(str.strip).to_dict(), read.skipped, read.notes
+
+    fast = outcome()
+    with patch.object(delimited.Body, "regular_columns", return_value=None):
+        assert fast == outcome()

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from bs4 import UnicodeDammit
+from pyarrow import csv as arrow_csv
 
 from fairbench.data.reading.cells import TEXT, TOP_ROWS, Cells, FileOptions, header_of, named, require_size
 from fairbench.errors import FairbenchError
@@ -160,11 +161,35 @@ class Body:
             chunks.append([cells.take(places) for places in by_column])
         if self.wrapped:
             self.check_wrapped(sample)
-        index = pd.Index(np.array(self.numbers))
         joined = (
             pa.chunked_array([chunk[i] for chunk in chunks], pa.large_string()) for i in range(self.width)
         )
-        return [pd.Series(pd.array(column, TEXT), index, copy=False) for column in joined]
+        return as_series(joined, np.array(self.numbers))
+
+    def regular_columns(self, content: bytes) -> list[pd.Series] | None:
+        """The same, several times as fast, if each line is a whole row and no cell starts with a space."""
+        spaced = (f"{self.delimiter} ".encode(), b"\n ")
+        if self.delimiter == " " or not self.line or any(start in content for start in spaced):
+            return None
+        lines = content.count(b"\n") + (not content.endswith(b"\n")) - self.line
+        names = list(map(str, range(self.width)))
+        require_size(self.path, lines, self.width)
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(content),
+                arrow_csv.ReadOptions(skip_rows=self.line, column_names=names, block_size=2**23),
+                arrow_csv.ParseOptions(delimiter=self.delimiter),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        is_regular = len(table) == lines > 0 and content.count(b"\r") == content.count(b"\r\n")
+        return as_series(table.columns, self.line + 1 + np.arange(lines)) if is_regular else None
+
+
+def as_series(columns: Iterable[pa.ChunkedArray], line_numbers: np.ndarray) -> list[pd.Series]:
+    index = pd.Index(line_numbers)
+    return [pd.Series(pd.array(column, TEXT), index, copy=False) for column in columns]
 
 
 def read_delimited(
@@ -190,7 +215,9 @@ def read_delimited(
         header = ["", *header]
     require_size(path, 0, len(header))
     body = Body(path, delimiter, len(header), sum(len(lines) for _, lines in top[:before]))
-    columns = body.columns(islice(chain(top[before:], source), most_rows))
+    columns = (most_rows is None and body.regular_columns(content)) or body.columns(
+        islice(chain(top[before:], source), most_rows)
+    )
     notes = [
         f"{len(body.short):,} row(s) have too few cells, the first on line {number}. "
         "The last cells count as empty."

@@ -38,7 +38,7 @@ def is_named_like_one(name: str) -> bool:
 def is_identifier(name: str, present: pd.Series, distinct: int) -> bool:
     """Of the values that are not missing: floats, or categories."""
     numeric = present.dtype.kind == "f"
-    if distinct < FEWEST_PEOPLE or (numeric and (present.to_numpy() % 1).any()):
+    if distinct < FEWEST_PEOPLE or (numeric and (present.to_numpy() != present.to_numpy().round()).any()):
         return False
     if SURE.search(words(name)):
         return True

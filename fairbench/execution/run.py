@@ -31,6 +31,7 @@ from fairbench.execution.jobs import Outcome
 from fairbench.execution.parsing import RunCLI
 from fairbench.execution.process import tune_process
 from fairbench.execution.saving import SafeCheckpointIO, Saver
+from fairbench.execution.sharing import SharesCores
 from fairbench.execution.surroundings import interruptible, requeued_on_signal, slurm_settings
 from fairbench.execution.wandb_logger import TrackerLogger
 from fairbench.files import digest, remove_partials, write_text
@@ -220,6 +221,8 @@ class Run:
             and has_bfloat16()
         ):
             overrides["precision"] = "bf16-mixed"
+        if settings["accelerator"] == "cpu" and settings["devices"] == 1 and not self.options.threads:
+            callbacks = [*callbacks, SharesCores()]
         plugins = given.plugins or []
         plugins = [SafeCheckpointIO(), *(plugins if isinstance(plugins, list) else [plugins])]
         overrides |= slurm_settings(plugins, folder, settings["devices"], settings["num_nodes"])

@@ -213,3 +213,23 @@ def test_compiling_changes_no_result(fairbench, tmp_path, monkeypatch):
         losses.append(json.loads(record.read_text())["history"][0])
     assert len(graphs) == 1
     assert losses[1] == pytest.approx(losses[0], rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("capable", "args", "precision"),
+    [
+        (True, ["--config=configs/utkface/erm.yaml"], "bf16-mixed"),
+        (False, ["--config=configs/utkface/erm.yaml"], "32-true"),
+        (True, ["--config=configs/utkface/erm.yaml", "--trainer.precision=32-true"], "32-true"),
+        (True, ["--config=configs/adult/erm.yaml"], "32-true"),
+        (True, ["--model=docs.laftr.LAFTR", "--data=UTKFace"], "32-true"),
+    ],
+)
+def test_bfloat16_is_the_default_for_our_wide_networks_on_a_cpu_that_has_it(
+    capable, args, precision, fairbench, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("fairbench.execution.run.has_bfloat16", lambda: capable)
+    fairbench(
+        "fit", *args, "--trainer.max_steps=1", "--score_test=false", f"--trainer.default_root_dir={tmp_path}"
+    )
+    assert json.loads((only_run(tmp_path) / "metrics.json").read_text())["precision"] == precision

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import joblib
 import pytest
@@ -13,7 +14,7 @@ import torch
 
 from fairbench import FairEncoder, machine
 from fairbench.cli.main import build_parser
-from fairbench.execution import resources, surroundings
+from fairbench.execution import resources, sharing, surroundings
 from fairbench.execution.resources import Resources
 from tests.cli.test_single_runs import assert_same_result, only_run
 from tests.people import people
@@ -91,3 +92,17 @@ def test_workers_are_as_many_as_the_containers_cores_and_memory_allow(tmp_path, 
     monkeypatch.setattr(machine, "OWN_CGROUPS", tmp_path / "cgroup")
     assert len(Resources().slots(large=False)) == 1
     assert len(Resources(jobs=3).slots(large=False)) == 3
+
+
+def test_a_run_gives_up_threads_while_it_waits_for_cores_and_takes_them_back(monkeypatch):
+    clock, callback, counts = SimpleNamespace(wall=0.0, used=0.0), sharing.SharesCores(), []
+    monkeypatch.setattr(
+        sharing, "time", SimpleNamespace(monotonic=lambda: clock.wall, thread_time=lambda: clock.used)
+    )
+    with machine.threads(4):
+        callback.on_train_start()
+        for seconds, share in ((2, 1), (2, 0.5), (2, 0.5), (2, 1), (30, 1)):
+            clock.wall, clock.used = clock.wall + seconds, clock.used + share * seconds
+            callback.on_train_batch_end()
+            counts.append(torch.get_num_threads())
+    assert counts == [4, 2, 1, 1, 4]

@@ -115,3 +115,17 @@ def test_a_run_resumes_in_another_memory_layout():
         return values
 
     torch.testing.assert_close(stepped(torch.channels_last), stepped(torch.contiguous_format))
+
+
+@pytest.mark.parametrize("squared", [False, True])
+@pytest.mark.parametrize("name", ["mlp", "conv", "resnet18"])
+def test_an_image_decoders_error_is_that_of_its_images(name, squared):
+    torch.manual_seed(0)
+    decoder = Backbone(name, None, Description(2, 2, (3, 32, 32))).decoder(4)
+    z, x = torch.randn(5, 4, requires_grad=True), torch.rand(5, 3, 32, 32) * 2 - 1
+    decoder.start_at(x[0])
+    decoder.squared = squared
+    found, expected = decoder.error(z, x), (decoder(z) - x).abs().pow(1 + squared).sum() / 5
+    torch.testing.assert_close(found, expected)
+    ours, theirs = (torch.autograd.grad(3 * loss, z)[0] for loss in (found, expected))
+    assert (ours - theirs).norm() < 1e-3 * theirs.norm()

@@ -1,6 +1,8 @@
 """A row gets one code: in training, from `transform`, and from the export."""
 
 import json
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -103,3 +105,15 @@ def test_a_row_far_from_any_limit_gets_a_finite_sample():
     method = methods.FairDisCo(data=encoding.describe(2, 2))
     x = encoding(pd.DataFrame({"score": [1e300, -1e300]}))
     assert method.release_of(x, method.row_noise()).isfinite().all()
+
+
+def test_the_command_encodes_without_lightning_to_the_same_values(run, fairbench, tmp_path):
+    folder = run[0]
+    TABLE.to_csv(tmp_path / "t.csv", **TRAINING)
+    fairbench("transform", folder, tmp_path / "t.csv", "--out", tmp_path / "here.csv")
+    script = "import sys; from fairbench.cli.main import main; main(); print('lightning' in sys.modules)"
+    args = ("transform", folder, "t.csv", "--out=apart.csv", "--export=apart.pt2")
+    assert subprocess.check_output([sys.executable, "-c", script, *args], cwd=tmp_path, text=True).endswith(
+        "False\n"
+    )
+    assert (tmp_path / "apart.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()

@@ -79,7 +79,7 @@ def to_result(flags: list[str]) -> Timing:
     level = min(reached, curve["recovery"].max())
     theirs = int(curve.loc[curve["recovery"] >= level, "epoch"].min())
     seconds, memory = side("fades-epoch-cmnist", "baseline", FLOAT32)
-    note = f"recovery {level:.4f}: {theirs} epochs in float32, against our {epochs} in {record['precision']}"
+    note = f"recovery {level:.4f}: {theirs} epochs against our {epochs}"
     return Timing(TO_RESULT, theirs * seconds, taken.seconds, memory, taken.peak_mb, note)
 
 

@@ -22,8 +22,6 @@ from fairbench.nn.noise import RowNoise
 from fairbench.training.module import TrainingModule
 
 Release = Literal["mean", "sample", "preimage"]
-WIDE = 512
-"""The inputs, bins included, from which a table's products outweigh the casts of mixed precision."""
 MOST_LOG_VARIANCE = 40.0
 """Of a released sample. A row far from the training rows could otherwise overflow."""
 
@@ -124,9 +122,12 @@ class Method(TrainingModule):
 
     @property
     def prefers_bfloat16(self) -> bool:
-        """Whether `fit` trains it in mixed precision by default, on a CPU that has instructions for that."""
-        is_wide = self.backbone.images or self.data.numeric * self.backbone.bins + self.data.inputs >= WIDE
-        return is_wide and type(self).__module__.startswith("fairbench.")
+        """Whether `fit` trains it in mixed precision by default, on a CPU that has instructions for that.
+
+        Only where results are known to hold. With MLPs on Colored MNIST, FairFactorVAE's are worse.
+        """
+        on_photographs = self.backbone.name == "pooled" and not self.backbone.decodes_by_mlp
+        return on_photographs and type(self).__module__.startswith("fairbench.")
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor | None:
         """Weights for the probe's training rows, for a method that works by weighting them."""

@@ -221,11 +221,11 @@ def test_compiling_changes_no_result(fairbench, tmp_path, monkeypatch):
         (True, ["--config=configs/utkface/erm.yaml"], "bf16-mixed"),
         (False, ["--config=configs/utkface/erm.yaml"], "32-true"),
         (True, ["--config=configs/utkface/erm.yaml", "--trainer.precision=32-true"], "32-true"),
-        (True, ["--config=configs/adult/erm.yaml"], "32-true"),
-        (True, ["--model=docs.laftr.LAFTR", "--data=UTKFace"], "32-true"),
+        (True, ["--config=configs/cmnist/erm.yaml"], "32-true"),
+        (True, ["--model=docs.laftr.LAFTR", "--data=UTKFace", "--model.backbone=pooled"], "32-true"),
     ],
 )
-def test_bfloat16_is_the_default_for_our_wide_networks_on_a_cpu_that_has_it(
+def test_bfloat16_is_the_default_for_our_methods_on_photographs_on_a_cpu_that_has_it(
     capable, args, precision, fairbench, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("fairbench.execution.run.has_bfloat16", lambda: capable)

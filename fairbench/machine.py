@@ -1,6 +1,9 @@
 """What this machine really offers: cores, memory and GPUs."""
 
+import ctypes
+import gc
 import os
+import platform
 import shutil
 import sys
 from collections.abc import Iterator
@@ -49,6 +52,16 @@ def memory() -> int:
                 with suppress(OSError, ValueError):  # It is absent, or says "max".
                     amounts.append(int(limit.read_text()))
     return min(amounts)
+
+
+def release_memory() -> None:
+    """Hand back to the system what is no longer in use. Arrow's allocator and glibc's would both keep it."""
+    import pyarrow
+
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @cache

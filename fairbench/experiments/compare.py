@@ -17,6 +17,7 @@ from fairbench.experiments.command import Command
 from fairbench.experiments.comparison import Aim, Comparison
 from fairbench.experiments.comparison_folder import SEARCH, ComparisonFolder
 from fairbench.files import digest
+from fairbench.machine import release_memory
 from fairbench.report.reading import reading_table
 from fairbench.results.account import AUDIT, AUDITED, COMPARE, Account
 from fairbench.results.selection import choose, pick, rule_of
@@ -81,6 +82,7 @@ def publish(command: Command, folder: ComparisonFolder, runs: Sequence[Ended], n
 
 def compare(command: Command, request: Request, aim: Aim, names: Sequence[str] | None = None) -> list[Ended]:
     command, comparison, folder = begin(command, COMPARE, request, aim)
+    release_memory()  # That of the table, which the workers read for themselves.
     methods, out = comparison.methods(names), folder.out
     with folder.locked(command.screen.say):
         with command.runner() as runner:

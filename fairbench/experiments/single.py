@@ -1,10 +1,10 @@
 """One run, with its figures if it asks for them."""
 
-import gc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fairbench.execution.jobs import QUIET, Outcome
+from fairbench.machine import release_memory
 
 if TYPE_CHECKING:
     from fairbench.execution.run import Run
@@ -21,5 +21,5 @@ def prepare(command: str, args: Sequence[str]) -> "Run":
 def fit_here(args: Sequence[str]) -> Outcome:
     outcome = prepare("fit", [*args, QUIET]).fit()
     if not outcome.reused:
-        gc.collect()  # A trainer, its method and its data form cycles, which would pile up in a worker.
+        release_memory()  # A trainer, its method and its data form cycles, which would pile up in a worker.
     return outcome

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain
 from types import FrameType
 from typing import Any, ClassVar, Literal
 
@@ -166,5 +167,11 @@ class Method(TrainingModule):
     def encode(self, split: Split) -> Tensor:
         """The representations of a whole split, on the CPU. Images are in their stored form."""
         noise = self.row_noise()
-        parts = (self.release_of(batch.x, noise) for batch in split.batches(self.device))
-        return torch.cat([as_stored(part).cpu() for part in parts])
+        parts = (as_stored(self.release_of(batch.x, noise)) for batch in split.batches(self.device))
+        first = next(parts)
+        # Filled in place: a list of small parts would lie between the activations, and fragment the heap.
+        z, start = torch.empty(len(split), *first.shape[1:], dtype=first.dtype), 0
+        for part in chain([first], parts):
+            z[start : start + len(part)] = part
+            start += len(part)
+        return z

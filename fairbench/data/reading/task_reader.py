@@ -22,6 +22,7 @@ from fairbench.data.reading.task import FEWEST_ROWS, Request, Task, listed
 from fairbench.data.reading.units import Units, find_units, keys_of, loosely_read
 from fairbench.data.reading.values import MISSING, SAMPLE_ROWS, most_categories
 from fairbench.errors import FairbenchError
+from fairbench.machine import release_memory
 
 FEWEST_UNITS = 7
 PREVIEW_BYTES = 20 * 2**20
@@ -252,7 +253,11 @@ class TaskReader:
 
 def read_task(request: Request, reading: Reading | None = None) -> Task:
     path = Path(request.path)
-    if path.is_file() and path.stat().st_size > PREVIEW_BYTES:  # So that a refusal comes quickly.
+    is_large = path.is_file() and path.stat().st_size > PREVIEW_BYTES
+    if is_large:  # So that a refusal comes quickly.
         preview = request.cells(most_rows=20_000)
         read_labels(request, preview, Inputs(Notation(preview, request.decimal or "."), request.tokens))
-    return TaskReader(request, reading).read()
+    task = TaskReader(request, reading).read()
+    if is_large:
+        release_memory()
+    return task

@@ -103,16 +103,11 @@ class Runner:
             if unsaved:
                 add_rows(out, unsaved, key)
 
-    def run(
-        self, jobs: Sequence[Job], out: Path, split: str, root: Path | None = None, score_test: bool = False
-    ) -> list[Ended]:
+    def run(self, jobs: Sequence[Job], out: Path, split: str, root: Path | None = None) -> list[Ended]:
         """Put the metrics of `split` in `out`'s results. Run folders go in `root`, or else in `out`."""
         table, root = jobs[0].place.table, root or out
         require_own(out, table, TRIALS)
-        shared = (
-            f"--trainer.default_root_dir={root.absolute()}",
-            f"--score_test={score_test or split == 'test'}",
-        )
+        shared = (f"--trainer.default_root_dir={root.absolute()}", f"--score_test={split == 'test'}")
         jobs = [job.plus(*self.flags, *shared, f"--group={table}") for job in jobs]
         with closing(self.saved(jobs, out, split, root)) as runs:
             return list(self.watch(runs, len(jobs)))

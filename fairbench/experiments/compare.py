@@ -88,8 +88,7 @@ def compare(command: Command, request: Request, aim: Aim, names: Sequence[str] |
         with command.runner() as runner:
             if search := comparison.search(methods):
                 command.screen.say("The search, on validation rows:")
-                # Their test metrics stay in their run folders, where the chosen one's are then found.
-                runner.run(search, folder.pending / SEARCH, "val", root=out, score_test=True)
+                runner.run(search, folder.pending / SEARCH, "val", root=out)
             command.screen.say("Each method at its chosen setting, on the test rows:")
             chosen = chosen_settings(folder)
             finals = [job for card in methods for job in comparison.jobs(card, chosen.get(card.name, {}))]

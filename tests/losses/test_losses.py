@@ -106,7 +106,7 @@ def test_table_error_is_squared_error_plus_a_cross_entropy_for_each_column():
 
 def test_image_error_is_summed_over_pixels():
     output, x = torch.randn(4, 3, 2, 2), torch.rand(4, 3, 2, 2)
-    decoder = ImageDecoder(torch.nn.Identity(), [3, 2, 2])
+    decoder = ImageDecoder(torch.nn.Sequential(torch.nn.Identity()), [3, 2, 2])
     gap = np.tanh(output.numpy()) - x.numpy()
     assert decoder.error(output, x) == pytest.approx(np.abs(gap).sum() / 4)
     decoder.squared = True

@@ -1,6 +1,6 @@
 """Lightning's base classes, or stand-ins in a process that only encodes rows.
 
-Importing Lightning takes twice as long as all else that `fairbench transform` does for a small file.
+Importing Lightning takes about as long as all else that `fairbench transform` does for a small file.
 """
 
 from importlib import import_module

@@ -9,8 +9,6 @@ from fairbench.methods.base import Method
 class Untrained(Method):
     """A control with no network of its own."""
 
-    prefers_bfloat16 = False
-
     def __init__(self, data: Description | dict[str, Any]) -> None:
         super().__init__(data)
 

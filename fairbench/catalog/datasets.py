@@ -41,7 +41,8 @@ def input_of(kind: type) -> str:
         shape = kind().description.shape
     except TypeError as error:
         raise FairbenchError(
-            f"{kind.__name__} needs arguments ({error}). Name a YAML file that gives them in its place."
+            f"{kind.__name__} needs arguments ({error}). Name a YAML file that gives them under `data`, "
+            f"and that gives its `input`: one of {', '.join(inputs())}."
         ) from error
     return "table" if shape is None else "small-images" if shape[-1] < SMALL_IMAGE else "images"
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from fairbench.catalog.datasets import dataset
+from fairbench.errors import FairbenchError
 from fairbench.execution.identity import Identity, source_files
 from fairbench.execution.run import Run
 from fairbench.methods import ERM
@@ -71,6 +73,19 @@ def test_fit_reproduce_and_sweep_take_them(fairbench):
         "--trainer.default_root_dir=runs/sweeps/noisy-scaled",
     )
     assert "Already finished" in fairbench("fit", *again, "--score_test=false")
+
+
+def test_a_dataset_with_required_arguments_runs_as_its_error_advises(fairbench):
+    source = Path("own_data.py")
+    source.write_text(source.read_text().replace("noise: float = 0.1", "noise: float"))
+    config = Path("needy.yaml")
+    config.write_text("{class_path: own_data.Moons, data: {noise: 0.4}}")
+    with pytest.raises(FairbenchError, match=r"its `input`: one of .*table"):
+        dataset("needy.yaml")
+
+    config.write_text("{class_path: own_data.Moons, input: table, data: {noise: 0.4}}")
+    fairbench("reproduce", "table1", "--datasets=needy.yaml", "--methods=erm", "--seeds=1", *BRIEF)
+    assert pd.read_csv("runs/table1/results.csv").status.tolist() == ["ok"]
 
 
 def test_a_users_run_follows_its_source_and_the_local_modules_that_it_imports():

@@ -16,7 +16,7 @@ import pandas as pd
 from benchmarks import ablation, both_releases, planted, speed_tables, targets
 from benchmarks.measure import RECORDS, ROOT
 from fairbench.catalog.papers import NULL_SAMPLING
-from fairbench.report import layout, plots, tables
+from fairbench.report import front_plots, layout, plots, tables
 from fairbench.report.build import Report
 from fairbench.results.store import RESULTS, TRIALS, read_csv, read_results
 
@@ -92,7 +92,7 @@ def publish(folder: Path) -> None:
     if folder.name == "table1":
         adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")
         with plots.style():
-            picture = plots.render(plots.trade_off(adult, "eod"))
+            picture = plots.render(front_plots.of_column(adult))
         (ROOT / "docs" / "pictures" / "adult.png").write_bytes(picture)
 
 

@@ -1,4 +1,3 @@
-# `fairbench compare` starts each method from its settings for these datasets. It then tries the fairness
-# weights that the method's card lists under `compare`.
+# On a user's own file, each method starts from its settings for one of these datasets.
 tables: adult
 images: utkface

@@ -20,6 +20,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fairbench.catalog import entries
+from fairbench.catalog.datasets import stand_in
+from fairbench.catalog.lengths import most_bins, training_length
+from fairbench.catalog.recipes import Recipe
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.description import Description
 from fairbench.data.reading.columns import Reading
@@ -30,7 +33,6 @@ from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError, InputError, require_known
 from fairbench.evaluation.evaluate import Codes, evaluate_codes
 from fairbench.execution.surroundings import interruptible, slurm_settings
-from fairbench.experiments.comparison import for_rows, starting_point, training_length
 from fairbench.machine import threads
 from fairbench.methods import Method
 from fairbench.nn import multipliers
@@ -102,7 +104,8 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         kind, settings = self.method, {}
         if isinstance(kind, str):
             encoders = [name for name, card in entries.methods().items() if card.trains]
-            model = starting_point(entries.method(require_known(kind, encoders, "method"))).config()["model"]
+            card = entries.method(require_known(kind, encoders, "method"))
+            model = Recipe(stand_in(images=False), card).config()["model"]
             kind, settings = entries.import_class(model["class_path"], "Method"), model["init_args"]
         assert not isinstance(kind, str)
         frame = as_frame(X)
@@ -120,7 +123,9 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.seed_ = int(check_random_state(self.random_state).randint(2**31))
         data = self.encoding_.describe(int(classes.max()) + 1, int(s.max()) + 1)
         rows = Split.whole(self.encoding_(inputs), classes, s)
-        settings = for_rows(settings, len(rows)) | (self.settings or {})
+        if "bins" in settings:
+            settings["bins"] = most_bins(len(rows), settings["bins"])
+        settings |= self.settings or {}
         with torch.random.fork_rng(devices=[]), threads(1):
             torch.default_generator.manual_seed(self.seed_)
             self.module_ = self.trained(kind(data=data, **settings), rows)

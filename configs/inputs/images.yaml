@@ -2,6 +2,7 @@
 quick:
   seeds: 3
   search: {seeds: 1, metric: score}
+  space: {lr: {min: 0.0005, max: 0.006}, weight_decay: {min: 0.003, max: 0.3}}
   data: {batch_size: 64}
   trained:
     model: {backbone: pooled, latents: 128, kernel_lr: 0.02, weight_decay: 0.1, beta2: 0.99}
@@ -13,6 +14,7 @@ paper:
   large: true
   seeds: 5
   search: {seeds: 1, metric: score}
+  space: {lr: {min: 0.0001, max: 0.001}, weight_decay: {min: 0.001, max: 0.1}}
   data: {batch_size: 128, image_size: 128}
   trained:
     model: {backbone: resnet18, latents: 512, lr: 0.0003, weight_decay: 0.01}

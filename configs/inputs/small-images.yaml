@@ -2,6 +2,7 @@
 quick:
   seeds: 5
   search: {seeds: 1, metric: score}
+  space: {lr: {min: 0.001, max: 0.01}, weight_decay: {min: 0.01, max: 0.5}}
   data: {batch_size: 128}
   trained:
     model: {latents: 8, lr: 0.006, weight_decay: 0.05, beta2: 0.99}

@@ -2,6 +2,7 @@
 quick:
   seeds: 5
   search: {seeds: 3, metric: score}
+  space: {lr: {min: 0.001, max: 0.01}, weight_decay: {min: 0.03, max: 3}}
   data: {batch_size: 512}
   trained:
     model: {bins: 32, weight_decay: 1}

@@ -2,10 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Setting = bool | int | float | str | Sequence[int] | Sequence[str] | None
 Settings = Mapping[str, Setting]
+
+
+@dataclass(frozen=True)
+class Range:
+    """Positive numbers, searched on a logarithmic scale."""
+
+    low: float
+    high: float
+    whole: bool = False
+
+
+Space = Mapping[str, Range | Sequence[Setting]]
+"""By a method's argument, or by a dotted key of `fit`. A list of choices starts with the usual one."""
 
 
 @dataclass(frozen=True)
@@ -17,8 +30,8 @@ class Preset:
     """The grid of its sweep."""
     metric: str | None = None
     """The validation metric that decides its sweep, if it is not the one that all methods share."""
-    compare: Sequence[float] | None = None
-    """The fairness weights that `fairbench compare` tries. With None it leaves the method out."""
+    space: Space | None = None
+    """What `tune` and `compare` search. The fairness weight should reach from no effect to too strong."""
     length: int = 1
     """Its training steps, as a multiple of the other methods'."""
 
@@ -50,9 +63,21 @@ class MethodCard(Card):
     for_parity: Settings = field(default_factory=dict)
     """What changes when a comparison aims at DP or leakage, and not at EOD."""
 
+    left_out_of: Sequence[Literal["reproduce", "tune", "compare"]] = ()
+    """The commands that run it only if it is named."""
+
     dial: str | None = None
-    """The catalogue fills in this and the next, from the class."""
+    """The catalogue fills in this and the rest."""
     bases: frozenset[str] = frozenset()
+    given_as: str = ""
+    """The name, class path or file by which a config can ask for it."""
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    """What a user's YAML file sets, which goes on top of all layers and is never searched."""
+    space: Space = field(default_factory=dict)
+    """What that file adds to the search."""
+    origin: str = ""
+    starts_from: str = ""
+    """The `name` and the `given_as` of the row that such a file starts from."""
 
     @property
     def trains(self) -> bool:

@@ -12,6 +12,8 @@ PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package, a checkout beside it.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 
+SUFFIXES = (".yaml", ".yml")
+
 Config = dict[str, Any]
 """A YAML mapping."""
 

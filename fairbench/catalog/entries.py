@@ -44,7 +44,8 @@ def methods() -> dict[str, MethodCard]:
             dial = next((one.attributes["dial"] for one in lineage(name) if "dial" in one.attributes), None)
             bases = frozenset(one.name for one in lineage(name))
             for card in (declared.attributes["card"], *declared.attributes.get("variants", ())):
-                found.append(replace(card, class_path=f"fairbench.methods.{name}", dial=dial, bases=bases))
+                path = f"fairbench.methods.{name}"
+                found.append(replace(card, class_path=path, dial=dial, bases=bases, given_as=card.name))
     return in_order(found)
 
 
@@ -89,6 +90,18 @@ def allow_local_imports() -> None:
         sys.path.append(str(Path.cwd()))
 
 
+def derives(kind: object, base: str) -> bool:
+    return isinstance(kind, type) and base in (one.__name__ for one in kind.__mro__)
+
+
+def row_name(name: str, module: str) -> str:
+    """A user's row never takes the name of one of ours."""
+    if module.startswith("fairbench.") or name not in methods():
+        return name
+    last = module.rpartition(".")[2].strip("_")
+    return f"{'own' if last == name else last}-{name}"
+
+
 def import_class(path: str, base: str) -> type:
     """A user's class, which must derive from our class of the name `base`."""
     if not path.startswith("fairbench."):
@@ -97,7 +110,7 @@ def import_class(path: str, base: str) -> type:
         kind = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         raise FairbenchError(f"{path} cannot be imported: {error}") from error
-    if not isinstance(kind, type) or base not in (one.__name__ for one in kind.__mro__):
+    if not derives(kind, base):
         raise FairbenchError(f"{path} is not a subclass of fairbench's {base}.")
     return kind
 
@@ -112,7 +125,8 @@ def method(name: str) -> MethodCard:
     card = vars(kind).get("card") or MethodCard(name=kind.__name__.lower())
     return replace(
         card,
-        name=f"{name.split('.')[-2]}-{card.name}" if card.name in methods() else card.name,
+        name=row_name(card.name, name.rpartition(".")[0]),
+        given_as=name,
         class_path=name,
         dial=getattr(kind, "dial", None),
         bases=frozenset(one.__name__ for one in kind.__mro__),

@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from fairbench.catalog import configs, entries
+from fairbench.catalog import configs, entries, own_methods
 from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.catalog.configs import CONFIGS, Config, merged
 from fairbench.catalog.datasets import Dataset, dataset, inputs
+from fairbench.catalog.own_methods import NAMING, SECTIONS
 from fairbench.catalog.papers import NULL_SAMPLING
 from fairbench.errors import FairbenchError, require_known
 
 QUICK, PAPER = PROFILES = ("quick", "paper")
-SECTIONS = ("data", "model", "trainer")
-NAMING = ("dataset", "method", "profile", "protocol")
-"""The keys by which a config asks for a recipe."""
 PATH = re.compile(rf"(?:^|/)configs/([^/]+)/(?:({NULL_SAMPLING})/)?(?:({PAPER})/)?([^/]+)\.yaml$")
 
 
@@ -51,10 +49,14 @@ class Recipe:
         return [self.shared["inherits"], self.setup] if "inherits" in self.shared else [self.setup]
 
     @property
+    def presets(self) -> list[Preset]:
+        """The method's own that apply, the lowest first."""
+        return list(filter(None, (self.method.presets.get(self.key(setup)) for setup in self.setups)))
+
+    @property
     def preset(self) -> Preset | None:
         """The method's uppermost. Without one it can still run, but is not among the table's usual rows."""
-        presets = (self.method.presets.get(self.key(setup)) for setup in reversed(self.setups))
-        return next(filter(None, presets), None)
+        return next(reversed(self.presets), None)
 
     @property
     def seeds(self) -> int:
@@ -77,12 +79,14 @@ class Recipe:
         for card in [entries.method(method.follows), method] if method.follows else [method]:
             for setup in self.setups:
                 yield {"model": dict(card.presets.get(self.key(setup), Preset()).settings)}
-                yield {"model": own.get(setup, {}).get("tuned", {}).get(card.name, {})}
+                for name in filter(None, (card.origin, card.name)):
+                    yield {"model": own.get(setup, {}).get("tuned", {}).get(name, {})}
         if self.preset and self.preset.length != 1:
             yield {
                 "trainer": {"max_steps": self.preset.length * self.shared["trained"]["trainer"]["max_steps"]}
             }
         yield {"model": dict(method.fixed)}
+        yield dict(method.changes)
 
     def layered(self) -> Config:
         """As a config for `fit`."""
@@ -108,13 +112,7 @@ class Recipe:
     @property
     def naming(self) -> Config:
         """As a config asks for it."""
-        is_ours = self.method.name in entries.methods()
-        values = (
-            self.dataset.given_as,
-            self.method.name if is_ours else self.method.class_path,
-            self.profile,
-            self.protocol,
-        )
+        values = (self.dataset.given_as, self.method.given_as, self.profile, self.protocol)
         return {key: value for key, value in zip(NAMING, values, strict=True) if value}
 
     def config(self) -> Config:
@@ -131,7 +129,7 @@ def recipe_named(config: Config) -> Recipe:
     protocol = config.get("protocol")
     return Recipe(
         dataset(str(config["dataset"])),
-        entries.method(str(config["method"])),
+        own_methods.method(str(config["method"])),
         require_known(str(config.get("profile", QUICK)), PROFILES, "profile"),
         protocol and require_known(str(protocol), [NULL_SAMPLING], "protocol"),
     )
@@ -152,8 +150,8 @@ def stated(name: str | Path) -> Config | None:
     if not str(name).startswith("{"):
         path = configs.find(name)
         config = configs.read(path) if path else None
-        if path and config and (beside := path.parent / str(config.get("dataset"))).is_file():
-            config["dataset"] = str(beside)
+        if path and config:
+            config |= {key: own_methods.beside(path, str(config[key])) for key in config.keys() & NAMING[:2]}
         return config
     try:
         return json.loads(str(name))
@@ -174,7 +172,9 @@ def load(name: str | Path) -> Config:
         raise FairbenchError(f"There is no config file at {name}.")
     if config.keys().isdisjoint(NAMING):
         return config
-    changes = {key: value for key, value in config.items() if key not in NAMING and value is not None}
+    changes = {
+        key: value for key, value in config.items() if key not in (*NAMING, "space") and value is not None
+    }
     for section in ("model", "data"):
         if isinstance(own := changes.get(section), dict) and own.keys().isdisjoint(
             ("class_path", "init_args")

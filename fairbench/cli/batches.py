@@ -1,4 +1,4 @@
-"""`fairbench reproduce`, `sweep`, `write-sweep` and `report`."""
+"""`fairbench reproduce`, `tune`, `sweep`, `write-sweep` and `report`."""
 
 import sys
 from argparse import Namespace
@@ -10,6 +10,7 @@ from fairbench.errors import FairbenchError
 from fairbench.execution.batch import Ended
 from fairbench.execution.resources import Resources
 from fairbench.experiments import sweep_file, tables
+from fairbench.experiments import tune as tuning
 from fairbench.experiments.command import Command
 from fairbench.experiments.sweep import run_sweep
 
@@ -40,6 +41,11 @@ def exit_status(runs: Sequence[Ended]) -> int:
 def reproduce(options: Namespace) -> int:
     chosen = (options.table, options.profile, options.datasets, options.methods, options.seeds)
     return exit_status(tables.reproduce(command_of(options), *chosen))
+
+
+def tune(options: Namespace) -> int:
+    chosen = (options.profile, options.datasets, options.methods, options.trials, options.seeds)
+    return exit_status(tuning.tune(command_of(options), *chosen))
 
 
 def sweep(options: Namespace) -> int:

@@ -17,7 +17,7 @@ LIGHTNING = {
     "test": "score a checkpoint on the test rows (LightningCLI)",
 }
 PROFILE: dict[str, Any] = {"choices": ["quick", "paper"], "default": "quick", "help": "default: quick"}
-METHODS_HELP = "default: all, with the controls. A class of your own, such as mine.LAFTR, may join them"
+METHODS_HELP = "default: all, with the controls. Your own class, Python file or YAML file may join them"
 
 
 def names(text: str) -> list[str]:
@@ -45,10 +45,14 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     add("--encoding", help="if the text is not UTF-8, UTF-16 or Windows-1252")
 
     task = argparse.ArgumentParser(add_help=False)
-    task.add_argument("path", metavar="DATA", help="a table, such as a CSV, Parquet or Excel file")
+    task.add_argument(
+        "path",
+        metavar="DATA",
+        help="a table, such as a CSV, Parquet or Excel file, or a YAML file of its options",
+    )
     task.add_argument("--seeds", type=positive, default=1, metavar="N", help="default: 1")
     add = task.add_argument_group("columns").add_argument
-    add("--target", required=True, metavar="COL", help="what to predict: a column, or a cut such as 'pay>50'")
+    add("--target", metavar="COL", help="what to predict: a column, or a cut such as 'pay>50'")
     for name, text in {
         "sensitive": "the columns or cuts whose combinations are the groups",
         "transfer": "further labels to probe, which no encoder sees",
@@ -56,7 +60,7 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
         "numeric": "read as numbers; whatever else they hold is missing",
         "categorical": "read as categories",
     }.items():
-        add(f"--{name}", action="append", default=[], required=name == "sensitive", metavar="A,B", help=text)
+        add(f"--{name}", action="append", default=[], metavar="A,B", help=text)
     add("--missing", type=names, metavar="A,B", help="the missing-value tokens, in place of NA, ? and such")
     add("--unit", metavar="COL", help="whose equal values stay in one split, or none (default: found)")
     add("--positive", metavar="LABEL", help="the positive one of two classes (default: the last by name)")
@@ -66,13 +70,14 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
         "compare", help="compare the methods on your own data, and pick one", **shared
     )
     compare.add_argument("--methods", type=names, metavar="A,B", help=METHODS_HELP)
+    compare.add_argument("--trials", type=positive, metavar="N", help="for each method (default: 2)")
     compare.add_argument("--goal", choices=["eod", "dp", "leakage"], help="what to lower (default: eod)")
     compare.add_argument(
         "--tolerance", type=share, metavar="X", help="the accuracy to give for it (default: 0.02)"
     )
     audit = commands.add_parser("audit", help="probe and attack representations made by any tool", **shared)
     for command in (compare, audit):
-        command.set_defaults(module="own_data", goal="eod", tolerance=0.02)
+        command.set_defaults(module="own_data", goal="eod", tolerance=0.02, trials=2)
 
     transform = commands.add_parser(
         "transform", parents=[file], allow_abbrev=False, help="encode new rows, or export the encoder"
@@ -126,6 +131,25 @@ def build_parser() -> argparse.ArgumentParser:
     reproduce.add_argument("--methods", type=names, metavar="A,B", help=METHODS_HELP)
     reproduce.add_argument("--seeds", type=positive, metavar="N", help="default: the profile's")
     reproduce.set_defaults(module="batches")
+
+    tune = commands.add_parser(
+        "tune",
+        parents=[profiled],
+        allow_abbrev=False,
+        help="give each method the same search, and draw fronts",
+    )
+    add = tune.add_argument
+    add(
+        "--datasets",
+        type=names,
+        default=None,
+        metavar="A,B",
+        help="default: Adult. Or your own class or YAML file",
+    )
+    add("--methods", type=names, metavar="A,B", help=METHODS_HELP)
+    add("--trials", type=positive, default=16, metavar="N", help="for each method (default: 16)")
+    add("--seeds", type=positive, default=3, metavar="N", help="for each chosen trial (default: 3)")
+    tune.set_defaults(module="batches")
 
     sweep = commands.add_parser(
         "sweep", parents=[many], allow_abbrev=False, help="run a wandb sweep file locally, and choose"

@@ -1,22 +1,34 @@
 """`fairbench compare` and `audit`."""
 
 from argparse import Namespace
-from dataclasses import fields
+from dataclasses import fields, replace
+from pathlib import Path
 
+from fairbench.catalog import configs
+from fairbench.catalog.datasets import setups
 from fairbench.cli.batches import command_of, exit_status
+from fairbench.data.reading.request_file import read_request
 from fairbench.data.reading.task import Request
+from fairbench.errors import FairbenchError
 from fairbench.experiments import compare as comparisons
 from fairbench.experiments.comparison import Aim
 
 
 def request_of(options: Namespace) -> Request:
-    return Request(
-        **{field.name: getattr(options, field.name) for field in fields(Request) if field.name in options}
-    )
+    """Options go on top of the keys of a dataset's YAML file."""
+    given = {field.name: getattr(options, field.name) for field in fields(Request) if field.name in options}
+    if options.path.endswith(configs.SUFFIXES):
+        changes = {
+            key: value for key, value in given.items() if key != "path" and value not in (None, [], True)
+        }
+        return replace(read_request(Path(options.path), setups()), **changes)
+    if absent := [name for name in ("target", "sensitive") if not given[name]]:
+        raise FairbenchError(f"{options.command} needs --{absent[0]}.")
+    return Request(**given)
 
 
 def aim_of(options: Namespace) -> Aim:
-    return Aim(options.profile, options.seeds, options.goal, options.tolerance)
+    return Aim(options.profile, options.seeds, options.goal, options.tolerance, options.trials)
 
 
 def compare(options: Namespace) -> int:

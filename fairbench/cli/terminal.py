@@ -28,12 +28,12 @@ class Terminal(Screen):
 
     def report(self, report: "Report") -> None:
         self.say("")
-        for table in report.tables:
-            if not table.prose:
-                self.table(table)
+        for part in report.parts:
+            if not part.is_detail:
+                self.table(part.table)
         for text in report.guide:
             self.console.print(text, style="dim")
-        for text in report.verdict:
+        for text in report.verdict or report.findings:
             self.console.print("\n" + text, style="bold")
 
     def watch(self, runs: Iterable[Ended], count: int) -> Iterator[Ended]:

@@ -15,6 +15,8 @@ from fairbench.errors import FairbenchError
 
 ARCHIVES = (".zip", ".tar.gz")
 DRIVE = "https://drive.google.com/"
+OPENML = "openml:"
+"""Before a dataset's number, in place of an address."""
 TIMEOUT = 60
 """The seconds for which a download may stall."""
 
@@ -79,6 +81,11 @@ def transfer(url: str, path: Path) -> None:
     try:
         if url.startswith(DRIVE):
             gdown.download(url, str(path), use_cookies=False, timeout=TIMEOUT)
+        elif url.startswith(OPENML):
+            from sklearn.datasets import fetch_openml  # It checks the MD5 that OpenML publishes.
+
+            table = fetch_openml(data_id=int(url.removeprefix(OPENML)), cache=False, as_frame=True).frame
+            table.to_csv(path, index=False, float_format="%.10g")
         else:
             pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)(url, str(path), None)
     except Exception as error:  # Each client has errors of its own for a refusal or a cut-off.

@@ -1,8 +1,10 @@
 """A user's own table, or their images with a table of labels."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.description import Description
 from fairbench.data.images import ImageDataModule, Listing
 from fairbench.data.reading.columns import Reading
+from fairbench.data.reading.request_file import read_request
 from fairbench.data.reading.task import Request, Task
 from fairbench.data.reading.task_reader import NO_UNIT, read_task
 from fairbench.data.reading.units import merged
@@ -76,6 +79,13 @@ class Table(FairDataModule):
         super().__init__(**shared)
         self.name, self.request, self.split_seed = table.name, table, split_seed
         self.stored: dict[str, Any] | None = None
+
+    @staticmethod
+    def outline(file: Path, others: Sequence[str]) -> tuple[dict[str, Any], bool, int]:
+        """What a dataset's YAML file gives as `table`, whether that lists images, and its number of rows."""
+        request = read_request(file, others)
+        task = task_of(request, None)
+        return asdict(request), task.images, len(task.labels)
 
     @cached_property
     def task(self) -> Task:

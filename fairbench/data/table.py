@@ -32,8 +32,10 @@ class TableEncoding:
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> "TableEncoding":
-        """On these rows alone."""
+    def fit(
+        cls, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None), rarest: float | None = None
+    ) -> "TableEncoding":
+        """On these rows alone. With `rarest`, all categories of at least that share are kept."""
         encoding, most = cls({}, {}), most_categories(frame)
         for name, whole in frame.items():
             column = whole.iloc[rows]
@@ -47,6 +49,8 @@ class TableEncoding:
             else:
                 counts = column.value_counts(sort=False).sort_values(ascending=False, kind="stable")
                 common = counts.index[counts > 0].tolist()
+                if rarest is not None:
+                    most = int((counts >= rarest * len(column)).sum())
                 pool = [OTHER] if len(common) > most else []
                 encoding.categories[name] = sorted(common[:most], key=category_key) + pool
         return encoding

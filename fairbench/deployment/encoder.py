@@ -21,7 +21,6 @@ from fairbench.errors import FairbenchError
 from fairbench.execution.checkpoints import data_state, read_checkpoint
 from fairbench.machine import has_cuda
 from fairbench.methods import Method
-from fairbench.methods.untrained import Untrained
 from fairbench.results import records
 from fairbench.results.selection import run_folder
 
@@ -61,7 +60,7 @@ class Encoder:
         )
         try:
             kind = method_class(config["model"]["class_path"], model)
-            if issubclass(kind, Untrained):
+            if not kind.encodes:
                 raise FairbenchError(f"{kind.name} has no encoder.")
             method = kind(data=checkpoint["hyper_parameters"]["data"], **config["model"].get("init_args", {}))
             method.load_state_dict(checkpoint["state_dict"])

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -46,10 +46,14 @@ def unwatched(runs: Iterable[Ended], count: int) -> Iterable[Ended]:
     return runs
 
 
-def ended_of(job: Job, outcome: Outcome, out: Path, split: str) -> Ended:
+def ended_of(job: Job, outcome: Outcome, out: Path) -> Ended:
     if outcome.folder and outcome.record:
         run = Path(os.path.relpath(outcome.folder, out)).as_posix()
-        row = job.place.columns() | row_of(outcome.record, split) | {"dataset": job.place.dataset, "run": run}
+        row = (
+            job.place.columns()
+            | row_of(outcome.record, job.split)
+            | {"dataset": job.place.dataset, "run": run}
+        )
     else:
         cause = " ".join(str(outcome.error).split())
         row = job.place.columns() | {"status": cause if cause.startswith(UNFIT) else FAILED + cause}
@@ -86,14 +90,24 @@ class Runner:
         for is_large, group in groupby(jobs, lambda job: job.is_large):
             yield from self.pool.run(list(group), resources.slots(is_large, self.pool.size))
 
-    def saved(self, jobs: Sequence[Job], out: Path, split: str, root: Path) -> Generator[Ended, None, None]:
+    def each(self, jobs: Sequence[Job], out: Path, root: Path) -> Generator[Ended, None, None]:
+        """Each job as it ends, with its folder's path from `out`."""
+        shared = (*self.flags, f"--trainer.default_root_dir={root.absolute()}")
+        jobs = [
+            job.plus(*shared, f"--score_test={job.split == 'test'}", f"--group={job.place.table}")
+            for job in jobs
+        ]
+        with closing(self.outcomes(jobs, root)) as outcomes:
+            for job, outcome in outcomes:
+                yield ended_of(job, outcome, out)
+
+    def saved(self, jobs: Sequence[Job], out: Path, root: Path) -> Generator[Ended, None, None]:
         key = ["trial"] if jobs[0].place.trial else ["dataset", "method", "profile", *BIASES]
         unsaved: list[dict[str, Any]] = []
         saved_at = 0.0
         try:
-            with closing(self.outcomes(jobs, root)) as outcomes:
-                for job, outcome in outcomes:
-                    ended = ended_of(job, outcome, out, split)
+            with closing(self.each(jobs, out, root)) as runs:
+                for ended in runs:
                     unsaved.append(ended.row)
                     if time.monotonic() - saved_at > SAVE_SECONDS:
                         add_rows(out, unsaved, key)
@@ -105,9 +119,6 @@ class Runner:
 
     def run(self, jobs: Sequence[Job], out: Path, split: str, root: Path | None = None) -> list[Ended]:
         """Put the metrics of `split` in `out`'s results. Run folders go in `root`, or else in `out`."""
-        table, root = jobs[0].place.table, root or out
-        require_own(out, table, TRIALS)
-        shared = (f"--trainer.default_root_dir={root.absolute()}", f"--score_test={split == 'test'}")
-        jobs = [job.plus(*self.flags, *shared, f"--group={table}") for job in jobs]
-        with closing(self.saved(jobs, out, split, root)) as runs:
+        require_own(out, jobs[0].place.table, TRIALS)
+        with closing(self.saved([replace(job, split=split) for job in jobs], out, root or out)) as runs:
             return list(self.watch(runs, len(jobs)))

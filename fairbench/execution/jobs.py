@@ -10,6 +10,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import yaml
+
+from fairbench.errors import FairbenchError
 from fairbench.results.records import Record, read_record
 
 FOLDER_LINES = ("Run folder: ", "Already finished: ")
@@ -50,6 +53,8 @@ class Job:
     """The arguments of `fairbench fit`."""
     is_large: bool = False
     """Whether it can keep a GPU busy alone."""
+    split: str = "test"
+    """The rows whose metrics go in its row. With `val` the test rows are not scored."""
 
     def plus(self, *args: str) -> "Job":
         return replace(self, args=self.args + args)
@@ -75,6 +80,14 @@ def as_flags(values: Mapping[str, Any]) -> list[str]:
         for value in values.values()
     )
     return [f"--{key}={text}" for key, text in zip(values, texts, strict=True)]
+
+
+def from_flags(words: Sequence[str]) -> dict[str, Any]:
+    """`--key=value` and `--key value` pairs as a mapping."""
+    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if len(parts) % 2 or not all(key.startswith("--") for key in parts[::2]):
+        raise FairbenchError(f"Expected options of the form --key=value, and got: {' '.join(words)}")
+    return {key[2:]: yaml.safe_load(value) for key, value in zip(parts[::2], parts[1::2], strict=True)}
 
 
 def fit_apart(args: Sequence[str]) -> Outcome:

@@ -37,7 +37,7 @@ SPEED_OPTIONS = {
     "compile": (False, "Compile the losses with torch.compile."),
 }
 
-NOT_SAVED = ("ckpt_path", "score_test", "wandb", "upload_images", "group", *SPEED_OPTIONS)
+NOT_SAVED = ("ckpt_path", "score_test", "wandb", "upload_images", "group", "sweep", *SPEED_OPTIONS)
 """Options of one call, which a later call on the run's config must not inherit."""
 
 
@@ -97,6 +97,7 @@ class RunCLI(LightningCLI):
             help="Whether wandb also gets the figures that show the data's own photographs.",
         )
         add("--group", type=str, default="fit", help="The first part of the run's group in wandb.")
+        add("--sweep", type=str | None, help="The ID of a wandb sweep for the run to join.")
         add("--threads", type=int | None, help="CPU threads. By default 1 for tables, and all for images.")
         for name, (default, text) in SPEED_OPTIONS.items():
             add(f"--{name}", action=ActionYesNo, nargs="?", default=default, help=text)

@@ -231,7 +231,7 @@ class Run:
             names = (self.options.group, self.data.name, self.name)
             trainer.loggers = [
                 *trainer.loggers,
-                TrackerLogger(Path(given.default_root_dir), *names, self.config),
+                TrackerLogger(Path(given.default_root_dir), *names, self.config, self.options.sweep),
             ]
         return trainer
 
@@ -271,7 +271,7 @@ class Run:
 
     def describe(self, trainer: Trainer) -> Record:
         method, device, results = self.method, trainer.strategy.root_device, self.probe.results
-        encodes = not isinstance(method, Untrained)
+        encodes = method.encodes
         packages = ("torch", "lightning", "torchvision", "scikit-learn", "numpy")
         return Record(
             dataset=self.data.name,

@@ -19,12 +19,17 @@ REST_SECONDS = 600
 """After a failure a process leaves wandb alone for this long, so that its next runs do not wait too."""
 
 
+def project() -> str:
+    return os.environ.get("WANDB_PROJECT", "fairbench")
+
+
 class Tracker:
     """One wandb run, started on first use. It stays silent after its first failure."""
 
     failed_at: ClassVar[float] = -math.inf
 
-    def __init__(self, folder: Path, **options: Any) -> None:
+    def __init__(self, folder: Path, sweep: str | None = None, **options: Any) -> None:
+        self.sweep: dict[str, Any] = {"sweep_id": sweep} if sweep else {}
         self.folder = folder
         self.options = options
         self.run: Any = None
@@ -54,14 +59,14 @@ class Tracker:
                 return value if isinstance(value, int | float) else wandb.Image(value)
 
             if self.run is None:
-                project = os.environ.get("WANDB_PROJECT", "fairbench")
                 settings = wandb.Settings(
                     init_timeout=START_SECONDS,
                     finish_timeout=FINISH_SECONDS,
                     finish_timeout_raises=True,
                     console="off",  # What is printed may quote a user's rows.
+                    **self.sweep,
                 )
-                self.run = wandb.init(project=project, dir=self.folder, settings=settings, **self.options)
+                self.run = wandb.init(project=project(), dir=self.folder, settings=settings, **self.options)
             self.run.log({name: convert(value) for name, value in values.items()})
 
     def finish(self, failed: bool = False) -> None:
@@ -71,12 +76,29 @@ class Tracker:
             self.run = None
 
 
-def log_table(name: str, folder: Path, results: pd.DataFrame, plots: Mapping[tuple[str, str], bytes]) -> None:
-    """A finished table or sweep as a wandb run of its own: its rows, and its plots by their headings."""
+def create_sweep(sweep: dict[str, Any], folder: Path) -> str | None:
+    """Its ID. There is none offline."""
+    tracker, environment = Tracker(folder), dict(os.environ)
+    if not tracker.broken and os.environ.get("WANDB_MODE", "online") == "online":
+        with tracker.guarded():
+            import wandb
+
+            try:
+                return wandb.sweep(sweep, project=project())
+            finally:  # It leaves its ID there, which would make every later run an agent's.
+                os.environ.clear()
+                os.environ.update(environment)
+    return None
+
+
+def log_tables(
+    name: str, folder: Path, tables: Mapping[str, pd.DataFrame], plots: Mapping[tuple[str, str], bytes]
+) -> None:
+    """A finished table or search as a wandb run of its own: its rows, and its plots by their headings."""
     tracker = Tracker(folder, name=name, group=name, job_type="table")
     images = {
         "/".join(re.sub(r"\W+", " ", text).strip() for text in headings): Image.open(io.BytesIO(content))
         for headings, content in plots.items()
     }
-    tracker.log({"results": results.drop(columns="counts", errors="ignore"), **images})
+    tracker.log({key: rows.drop(columns="counts", errors="ignore") for key, rows in tables.items()} | images)
     tracker.finish()

@@ -16,7 +16,9 @@ class TrackerLogger(Logger):
     name = "wandb"
     version = None
 
-    def __init__(self, folder: Path, table: str, dataset: str, method: str, config: dict[str, Any]) -> None:
+    def __init__(
+        self, folder: Path, table: str, dataset: str, method: str, config: dict[str, Any], sweep: str | None
+    ) -> None:
         super().__init__()
         # Flat and dotted, like the keys of a sweep file, so that both show as one column.
         settings = {
@@ -27,6 +29,7 @@ class TrackerLogger(Logger):
         seed = config["seed_everything"]
         self.tracker = Tracker(
             folder,
+            sweep,
             name=f"{dataset}/{method}/seed{seed}",
             group=f"{table}/{dataset}/{method}",
             job_type="run",

@@ -10,8 +10,10 @@ from fairbench.execution.batch import Ended, Runner
 from fairbench.execution.resources import Resources
 from fairbench.experiments.single import fit_here
 from fairbench.report.layout import Table
+from fairbench.results.account import SEARCH
+from fairbench.results.fronts import FRONTS
 from fairbench.results.ownership import PAGE
-from fairbench.results.store import RESULTS, read_results
+from fairbench.results.store import RESULTS, read_csv, read_results
 
 if TYPE_CHECKING:
     from fairbench.report.build import Report
@@ -55,16 +57,14 @@ class Command:
         try:
             self.screen.report(report)
         finally:  # A closed pipe ends the command at its next print.
-            sections = report.write()
+            plots = report.write()
         records = f"\nRecords: {folder / RESULTS}" if (folder / RESULTS).exists() else ""
         for line in (*notes, records, f"Report: {folder / PAGE}"):
             self.screen.say(line)
         if self.wandb:
-            from fairbench.execution.tracking import log_table
+            from fairbench.execution.tracking import log_tables
 
-            plots = {
-                (section.table.title, picture.caption): picture.content
-                for section in sections
-                for picture in section.pictures
-            }
-            log_table(report.name, folder, read_results(folder), plots)
+            tables = {"results": read_results(folder)}
+            for path in filter(Path.exists, (folder / FRONTS, folder / SEARCH / FRONTS)):
+                tables["fronts"] = read_csv(path)
+            log_tables(report.name, folder, tables, plots)

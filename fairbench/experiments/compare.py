@@ -1,27 +1,30 @@
 """The steps of `compare` and `audit`: read the file, search, run, publish and report."""
 
-import json
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
 
-from fairbench.catalog.cards import Settings
+from fairbench.catalog.datasets import file_dataset
 from fairbench.catalog.entries import reference
 from fairbench.data.reading.task import Request, Task
 from fairbench.data.reading.task_reader import read_task
-from fairbench.execution.batch import Ended
+from fairbench.execution.batch import Ended, Runner
 from fairbench.experiments.command import Command
 from fairbench.experiments.comparison import Aim, Comparison
-from fairbench.experiments.comparison_folder import SEARCH, ComparisonFolder
+from fairbench.experiments.comparison_folder import ComparisonFolder
+from fairbench.experiments.search import Search
+from fairbench.experiments.searching import Searching
 from fairbench.files import digest
 from fairbench.machine import release_memory
 from fairbench.report.reading import reading_table
-from fairbench.results.account import AUDIT, AUDITED, COMPARE, Account
+from fairbench.results.account import AUDIT, AUDITED, COMPARE, SEARCH, Account
+from fairbench.results.fronts import VALIDATED
+from fairbench.results.ledger import Ledger, rows_in
 from fairbench.results.selection import choose, pick, rule_of
-from fairbench.results.store import RESULTS, TRIALS, read_results, write_csv
+from fairbench.results.store import TRIALS, read_results, write_csv
 
 VALUES_A_WORKER = 20_000_000
 """Each worker holds the table. Past this size, one run at a time keeps the memory that of one."""
@@ -55,23 +58,30 @@ def begin(
     if task.inputs.size > VALUES_A_WORKER and resources.slurm is None:
         resources = replace(resources, jobs=resources.jobs or 1)
     out = command.out or Path("runs") / table / f"{request.name}-{task.fingerprint[:6]}"
+    given = asdict(replace(request, path=str(Path(request.path).absolute())))
+    data = file_dataset(request.name, given, task.images, len(task.labels))
     return (
         replace(command, resources=resources),
-        Comparison(request, task.images, len(task.labels), aim, command.flags),
+        Comparison(data, account, aim, command.flags),
         ComparisonFolder(out, table, account, request, file_state),
     )
 
 
-def chosen_settings(folder: ComparisonFolder) -> dict[str, Settings]:
-    """For each method that was searched, the setting that the rule chose, or else its most accurate."""
-    if not (folder.pending / SEARCH / RESULTS).exists():
-        return {}
-    runs = read_results(folder.pending / SEARCH)
+def search_all(
+    searches: Sequence[Search], runner: Runner, folder: ComparisonFolder, command: Command
+) -> None:
+    """Finished run folders are what resumes it. Other methods' trials and fronts in the folder stay."""
+    names, place = {search.pair[1] for search in searches}, folder.pending / SEARCH
+    kept = [row for row in rows_in(place) if row["method"] not in names and pd.notna(row.get("number"))]
+    searching = Searching(searches, Ledger(place, kept), runner, folder.out, command.screen.say)
+    searching.choose()
+    searching.score()
+    runs = searching.ledger.frame().query("length == 1")
+    runs = runs.drop(columns=["status", *VALIDATED], errors="ignore").rename(
+        columns=lambda name: name.removeprefix("val_")
+    )
     rule = rule_of(folder.account, runs)
-    trials = pd.concat(choose(own, rule) for _, own in runs.groupby("method", sort=False))
-    write_csv(trials, folder.pending / TRIALS)
-    ranked = trials.sort_values(["chosen", "acc"], ascending=False).drop_duplicates("method")
-    return dict(zip(ranked["method"], map(json.loads, ranked["trial"]), strict=True))
+    write_csv(pd.concat(choose(own, rule) for _, own in runs.groupby("method")), folder.pending / TRIALS)
 
 
 def publish(command: Command, folder: ComparisonFolder, runs: Sequence[Ended], needed: str) -> None:
@@ -83,15 +93,12 @@ def publish(command: Command, folder: ComparisonFolder, runs: Sequence[Ended], n
 def compare(command: Command, request: Request, aim: Aim, names: Sequence[str] | None = None) -> list[Ended]:
     command, comparison, folder = begin(command, COMPARE, request, aim)
     release_memory()  # That of the table, which the workers read for themselves.
-    methods, out = comparison.methods(names), folder.out
+    searches, out = comparison.searches(names), folder.out
     with folder.locked(command.screen.say):
         with command.runner() as runner:
-            if search := comparison.search(methods):
-                command.screen.say("The search, on validation rows:")
-                runner.run(search, folder.pending / SEARCH, "val", root=out)
+            search_all(searches, runner, folder, command)
             command.screen.say("Each method at its chosen setting, on the test rows:")
-            chosen = chosen_settings(folder)
-            finals = [job for card in methods for job in comparison.jobs(card, chosen.get(card.name, {}))]
+            finals = [job for search in searches for job in comparison.finals(search)]
             runs = runner.run(finals, folder.pending, "test", root=out)
         publish(command, folder, runs, reference())
         use = f"\nTo encode new rows: fairbench transform {shlex.quote(str(out))} NEW_DATA --out codes.csv"

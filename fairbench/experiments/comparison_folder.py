@@ -7,18 +7,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from fairbench.data.reading.task import Request
 from fairbench.errors import FairbenchError
-from fairbench.results.account import ACCOUNT, Account
+from fairbench.files import locked
+from fairbench.results.account import ACCOUNT, SEARCH, Account
+from fairbench.results.fronts import DIFFERENCES, FRONTS
+from fairbench.results.ledger import EARLIER
 from fairbench.results.ownership import REPORT, require_own, require_replaceable
 from fairbench.results.store import NO_RESULT, RESULTS, TRIALS, read_csv, write_csv
 
-SEARCH = "search"
-"""The folder of the search's own `results.csv`."""
-EARLIER = "earlier"
-TABLES = (f"{SEARCH}/{RESULTS}", TRIALS, RESULTS)
+TABLES = (*(f"{SEARCH}/{name}" for name in (RESULTS, DIFFERENCES, FRONTS)), TRIALS, RESULTS)
 
 
 def copy_tables(source: Path, target: Path) -> None:
@@ -55,7 +53,7 @@ class ComparisonFolder:
 
     def check(self) -> None:
         require_own(self.out, self.table, TRIALS, ACCOUNT)
-        require_replaceable(self.out / SEARCH, RESULTS)
+        require_replaceable(self.out / SEARCH, RESULTS, DIFFERENCES, FRONTS)
         data = Path(self.request.path)
         if any((self.out / name).exists() and data.samefile(self.out / name) for name in (*TABLES, *REPORT)):
             raise FairbenchError(
@@ -65,22 +63,15 @@ class ComparisonFolder:
     @contextmanager
     def locked(self, say: Callable[[str], None]) -> Iterator[None]:
         self.check()
-        self.out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.out / ".comparison.lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            say(f"Waiting for the other command that is writing to {self.out}.")
-            lock.acquire()
-        try:
-            self.check()
-            shutil.rmtree(self.pending, ignore_errors=True)
-            if self.continues():
-                copy_tables(self.out, self.pending)
-            yield
-        finally:
-            shutil.rmtree(self.pending, ignore_errors=True)
-            lock.release()
+        with locked(self.out, say):
+            try:
+                self.check()
+                shutil.rmtree(self.pending, ignore_errors=True)
+                if self.continues():
+                    copy_tables(self.out, self.pending)
+                yield
+            finally:
+                shutil.rmtree(self.pending, ignore_errors=True)
 
     def continues(self) -> bool:
         """Whether the tables in `out` are of this task."""

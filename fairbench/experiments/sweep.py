@@ -12,7 +12,7 @@ import yaml
 from fairbench.catalog import configs, recipes
 from fairbench.errors import FairbenchError, require_known
 from fairbench.execution.batch import Ended
-from fairbench.execution.jobs import Job, Place, as_flags
+from fairbench.execution.jobs import Job, Place, as_flags, from_flags
 from fairbench.experiments import search_space
 from fairbench.experiments.command import Command
 from fairbench.files import write_text
@@ -111,14 +111,6 @@ def fit_arguments(command: list[Any], path: Path) -> tuple[str, tuple[str, ...]]
     name = json.dumps(config) if isinstance(config, dict) else str(config)
     recipes.load(name)  # Refuse a faulty one now, and not in each trial.
     return name, tuple(as_flags(flags))
-
-
-def from_flags(words: Sequence[str]) -> dict[str, Any]:
-    """`--key=value` and `--key value` pairs as a mapping."""
-    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    if len(parts) % 2 or not all(key.startswith("--") for key in parts[::2]):
-        raise FairbenchError(f"Expected options of the form --key=value, and got: {' '.join(words)}")
-    return {key[2:]: yaml.safe_load(value) for key, value in zip(parts[::2], parts[1::2], strict=True)}
 
 
 def run_sweep(command: Command, file: str, count: int | None = None) -> list[Ended]:

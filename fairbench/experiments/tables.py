@@ -7,21 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairbench.catalog import entries, papers
+from fairbench.catalog import entries, own_methods, papers
 from fairbench.catalog.cards import MethodCard
 from fairbench.catalog.configs import CONFIGS
 from fairbench.catalog.datasets import Dataset, dataset, datasets_of
 from fairbench.catalog.papers import NULL_SAMPLING
-from fairbench.catalog.recipes import PAPER, Recipe
+from fairbench.catalog.recipes import PAPER, Recipe, stated
 from fairbench.data.fetch import obtain
 from fairbench.errors import FairbenchError, require_known
 from fairbench.execution.batch import Ended
 from fairbench.execution.jobs import Job, Place
 from fairbench.experiments.command import Command
+from fairbench.experiments.lineup import ALL, columns_named
 from fairbench.results.store import TRIALS, read_csv, write_csv
-
-ALL = "all"
-"""Among the methods that a user names: the table's usual rows."""
 
 
 @dataclass(frozen=True)
@@ -71,17 +69,27 @@ def usual_rows(table: str, data: Dataset, profile: str, seeds: int | None) -> li
     return [
         Row(recipe, name, seeds or recipe.seeds, not recipe.method.is_control)
         for name, recipe in recipes.items()
-        if recipe.preset
+        if recipe.preset and "reproduce" not in recipe.method.left_out_of
     ]
 
 
 def columns_of(table: str, names: Sequence[str] | None) -> list[Dataset]:
     """Tables come first, since their runs are short."""
-    known = {data.name: data for data in sorted(datasets_of(table), key=lambda data: data.input != "table")}
-    return [
-        dataset(name) if "." in name else known[require_known(name, known, f"dataset of {table}")]
-        for name in dict.fromkeys(names or known)
-    ]
+    usual = [data.name for data in sorted(datasets_of(table), key=lambda data: data.input != "table")]
+    further = [name for name in entries.datasets() if not dataset(name).config["tables"]]
+    known = usual if table == papers.TABLE2 else [*usual, *further]
+    return columns_named(
+        [
+            name if "." in name else require_known(name, known, f"dataset of {table}")
+            for name in names or usual
+        ]
+    )
+
+
+def datasets_in(methods: Sequence[MethodCard]) -> list[str] | None:
+    """Those that the methods' own files name, if they all name one."""
+    names = [(stated(card.given_as) or {}).get("dataset") if card.origin else None for card in methods]
+    return list(map(str, names)) if all(names) else None
 
 
 def plan(
@@ -92,9 +100,10 @@ def plan(
     seeds: int | None = None,
 ) -> tuple[list[Job], list[str]]:
     """The runs of a table, and how to get each dataset that was left out."""
-    columns = columns_of(table, datasets)
+    cards = own_methods.distinct(own_methods.method(name) for name in methods or () if name != ALL)
+    columns = columns_of(table, datasets or (None if ALL in (methods or ()) else datasets_in(cards)))
     usual = [usual_rows(table, data, profile, seeds) for data in columns]
-    named = {card.name: card for card in (entries.method(name) for name in methods or () if name != ALL)}
+    named = {card.name: card for card in cards}
     listed = {row.recipe.method.name for rows in usual for row in rows}
     others = [card for name, card in named.items() if name not in listed]
     if others and table == NULL_SAMPLING:

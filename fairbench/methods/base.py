@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from fairbench.catalog.cards import MethodCard
+from fairbench.catalog.entries import row_name
 from fairbench.data.description import Description
 from fairbench.data.plain import as_inputs
 from fairbench.data.split import Split, as_stored
@@ -78,11 +79,15 @@ class Method(TrainingModule):
     """Whether it reads `s` at inference."""
     caveat: str | None = None
     """A footnote for every table that shows it."""
+    encodes: ClassVar[bool] = True
+    """Whether it has an encoder that `transform` can apply."""
     decodes: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
-            cls.name = cls.card.name if "card" in vars(cls) else cls.__name__.lower()
+            cls.name = row_name(
+                cls.card.name if "card" in vars(cls) else cls.__name__.lower(), cls.__module__
+            )
 
     def __init__(
         self,

@@ -30,8 +30,8 @@ class ERM(Method):
         position=21,
         role="reference",
         presets={
-            "table": Preset(search={"lr": [0.0003, 0.003], "weight_decay": [1, 3]}, metric="acc", compare=[]),
-            "images": Preset(compare=[]),
+            "table": Preset(search={"lr": [0.0003, 0.003], "weight_decay": [1, 3]}, metric="acc"),
+            "images": Preset(),
         },
     )
 
@@ -56,6 +56,9 @@ class Reweighting(ERM):
 
     The probe trains with the same weights, since an unweighted one would learn the dependence back.
 
+    Args:
+        strength: The power to which the weights are raised: 0 is ERM, and 1 the paper's.
+
     Example:
         >>> method = Reweighting(data=describe(x, y, s), latents=4)
         >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
@@ -70,17 +73,19 @@ class Reweighting(ERM):
         role="control",
         follows="erm",
         presets={
-            "table": Preset(compare=[]),
-            "images": Preset(compare=[]),
+            "table": Preset(space={"strength": [1, 0.5, 1.5, 0.75, 2, 3]}),
+            "images": Preset(space={"strength": [1, 0.5, 1.5, 0.75, 2, 3]}),
             "table/null-sampling": Preset(settings={"lr": 0.0003}),
             "images/null-sampling": Preset(),
             "small-images/null-sampling": Preset(),
         },
     )
+    dial = "strength"
     weights: Tensor
 
-    def __init__(self, **shared: Any) -> None:
+    def __init__(self, strength: float = 1.0, **shared: Any) -> None:
         super().__init__(**shared)
+        self.strength = strength
         self.register_buffer("weights", torch.ones(self.classes, self.groups))
 
     def on_train_start(self) -> None:
@@ -88,7 +93,8 @@ class Reweighting(ERM):
         joint = counts / counts.sum()
         if (joint > 0).sum(0).max() == 1:
             raise UnfitError("s decides y in the training rows, so the rows that need weight do not exist.")
-        self.weights.copy_(torch.where(joint > 0, joint.sum(1, keepdim=True) * joint.sum(0) / joint, 0))
+        weights = (joint.sum(1, keepdim=True) * joint.sum(0) / joint) ** self.strength
+        self.weights.copy_(torch.where(joint > 0, weights, 0))
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor:
         return self.weights.to(y.device)[y, s]
@@ -115,8 +121,8 @@ class LEACE(ERM):
         role="control",
         follows="erm",
         presets={
-            "table": Preset(compare=[]),
-            "images": Preset(compare=[]),
+            "table": Preset(),
+            "images": Preset(),
         },
     )
     projection: Tensor

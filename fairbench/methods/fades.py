@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
 from fairbench.losses.adversarial import discriminator_loss, shuffle_blocks
@@ -57,7 +57,14 @@ class FADES(Autoencoder):
             "table": Preset(
                 settings={"beta": 0.5},
                 search={"cmi_weight": [0, 100, 300, 3000], "weight_decay": [0, 1]},
-                compare=[100, 1000],
+                space={
+                    "cmi_weight": Range(10, 100_000),
+                    "beta": Range(0.01, 1),
+                    "label_weight": Range(3, 100),
+                    "tc_weight": Range(1, 300),
+                    "code_size": Range(1, 8, whole=True),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images": Preset(
                 settings={
@@ -69,7 +76,11 @@ class FADES(Autoencoder):
                     "beta": 0.5,
                 },
                 search={"cmi_weight": [1000, 10000, 100000]},
-                compare=[3000, 30000],
+                space={
+                    "cmi_weight": Range(300, 300_000),
+                    "label_weight": Range(1000, 30_000),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images/paper": Preset(
                 settings={"code_size": 32, "head_hidden": 256},
@@ -94,6 +105,7 @@ class FADES(Autoencoder):
             position=20,
             role="control",
             follows="fades",
+            left_out_of=["tune", "compare"],
             fixed={"cmi_weight": 0, "tc_weight": 0},
             presets={
                 "table": Preset(),

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
 from fairbench.losses.gaps import kernel_gap
@@ -56,7 +56,15 @@ class FADESPlus(Autoencoder):
         position=8,
         for_parity={"parity": True},
         presets={
-            "table": Preset(search={"strength": [0, 7, 10, 100], "weight_decay": [0, 1]}, compare=[8, 50]),
+            "table": Preset(
+                search={"strength": [0, 7, 10, 100], "weight_decay": [0, 1]},
+                space={
+                    "strength": Range(1, 200),
+                    "parity": [False, True],
+                    "kernel_weight": Range(3, 200),
+                    "code_size": Range(1, 8, whole=True),
+                },
+            ),
             "images": Preset(
                 settings={
                     "code_size": 16,
@@ -67,7 +75,7 @@ class FADESPlus(Autoencoder):
                     "strength": 10,
                 },
                 search={"strength": [3, 10, 30]},
-                compare=[10, 50],
+                space={"strength": Range(2, 150), "parity": [False, True], "kernel_weight": Range(100, 2000)},
             ),
             "images/paper": Preset(
                 settings={"code_size": 32},
@@ -90,6 +98,7 @@ class FADESPlus(Autoencoder):
         MethodCard(
             name="fades-plus-parity",
             position=9,
+            left_out_of=["tune", "compare"],
             fixed={"parity": True},
             presets={
                 "table": Preset(search={"strength": [0, 20, 50, 100]}, metric="leakage_combined"),

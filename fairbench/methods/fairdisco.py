@@ -3,7 +3,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.dependence import distance_covariance
 from fairbench.methods.autoencoder import Conditional
@@ -43,12 +43,21 @@ class FairDisCo(Conditional):
         position=5,
         presets={
             "table": Preset(
-                search={"dependence_weight": [0, 1, 10, 1000], "weight_decay": [0, 1]}, compare=[1, 30]
+                search={"dependence_weight": [0, 1, 10, 1000], "weight_decay": [0, 1]},
+                space={
+                    "dependence_weight": Range(0.1, 1000),
+                    "latents": Range(4, 16, whole=True),
+                    "release": ["sample", "mean"],
+                },
             ),
             "images": Preset(
                 settings={"latents": 10, "dependence_weight": 32},
                 search={"dependence_weight": [3, 32, 320]},
-                compare=[32, 320],
+                space={
+                    "dependence_weight": Range(3, 3000),
+                    "latents": Range(8, 128, whole=True),
+                    "release": ["sample", "mean"],
+                },
             ),
             "images/paper": Preset(search={"dependence_weight": [0, 1, 32, 10000], "lr": [0.0003, 0.001]}),
             "small-images": Preset(search={"dependence_weight": [0.1, 10], "weight_decay": [0.05, 0.3]}),

@@ -2,7 +2,7 @@ from typing import Any
 
 from torch import Tensor
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import adversary_loss, confusion, discriminator_loss, shuffle_columns
 from fairbench.methods.autoencoder import Autoencoder
@@ -43,7 +43,12 @@ class FairFactorVAE(Autoencoder):
             "table": Preset(
                 settings={"adversary_lr": 0.01, "tc_weight": 10},
                 search={"confusion_weight": [0, 10, 100, 10000], "weight_decay": [0, 1]},
-                compare=[30, 1000],
+                space={
+                    "confusion_weight": Range(3, 100_000),
+                    "tc_weight": Range(0.3, 40),
+                    "latents": Range(2, 32, whole=True),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images": Preset(
                 settings={
@@ -53,7 +58,11 @@ class FairFactorVAE(Autoencoder):
                     "confusion_weight": 100,
                 },
                 search={"confusion_weight": [100, 1000, 10000]},
-                compare=[1000, 10000],
+                space={
+                    "confusion_weight": Range(100, 100_000),
+                    "tc_weight": Range(1, 40),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images/paper": Preset(
                 settings={"adversary_lr": 0.001},

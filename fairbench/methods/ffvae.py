@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import discriminator_loss, shuffle_blocks
 from fairbench.methods.autoencoder import Autoencoder
@@ -47,12 +47,21 @@ class FFVAE(Autoencoder):
             "table": Preset(
                 settings={"adversary_lr": 0.01, "sensitive_weight": 10},
                 search={"tc_weight": [0, 1, 10, 1000], "weight_decay": [0, 1]},
-                compare=[1, 30],
+                space={
+                    "tc_weight": Range(1, 10_000),
+                    "sensitive_weight": Range(3, 1000),
+                    "latents": Range(2, 32, whole=True),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images": Preset(
                 settings={"adversary_lr": 0.005, "head_hidden": 256, "sensitive_weight": 1000},
                 search={"tc_weight": [10, 100, 1000]},
-                compare=[100, 1000],
+                space={
+                    "tc_weight": Range(10, 10_000),
+                    "sensitive_weight": Range(100, 10_000),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images/paper": Preset(
                 settings={"adversary_lr": 0.001},

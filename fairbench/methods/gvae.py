@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import adversary_loss, confusion
 from fairbench.methods.autoencoder import Autoencoder
@@ -46,7 +46,12 @@ class GVAE(Autoencoder):
             "table": Preset(
                 settings={"adversary_lr": 0.01, "label_weight": 50},
                 search={"inhibition_weight": [0, 10, 100, 10000], "weight_decay": [0, 1]},
-                compare=[10, 300],
+                space={
+                    "inhibition_weight": Range(10, 100_000),
+                    "label_weight": Range(5, 300),
+                    "code_size": Range(1, 8, whole=True),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images": Preset(
                 settings={
@@ -57,7 +62,11 @@ class GVAE(Autoencoder):
                     "inhibition_weight": 3000,
                 },
                 search={"inhibition_weight": [300, 3000, 30000]},
-                compare=[3000, 30000],
+                space={
+                    "inhibition_weight": Range(300, 300_000),
+                    "label_weight": Range(1000, 30_000),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images/paper": Preset(
                 settings={"adversary_lr": 0.001, "code_size": 32, "head_hidden": 256},

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
 from fairbench.losses.adversarial import adversary_loss
@@ -64,7 +64,11 @@ class INN(Autoencoder):
             "table": Preset(
                 settings={"lr": 0.006, "depth": 2, "head_hidden": [64, 64], "flow_noise": 0.7},
                 search={"reversal_weight": [0, 0.1, 0.5, 10], "weight_decay": [0, 1]},
-                compare=[0.3, 3],
+                space={
+                    "reversal_weight": Range(0.03, 10),
+                    "latents": Range(3, 32, whole=True),
+                    "flow_noise": Range(0.05, 1),
+                },
             ),
             "images": Preset(
                 settings={
@@ -76,7 +80,7 @@ class INN(Autoencoder):
                     "flow_noise": 0.6,
                 },
                 search={"reversal_weight": [0.1, 0.5, 2]},
-                compare=[0.3, 3],
+                space={"reversal_weight": Range(0.03, 10), "flow_noise": Range(0.1, 1)},
             ),
             "images/paper": Preset(
                 settings={"adversary_lr": 0.001},

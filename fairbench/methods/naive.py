@@ -16,8 +16,11 @@ class Naive(Untrained):
     card = MethodCard(
         name="naive",
         version=1,
-        position=13,
+        position=19,
+        role="control",
         presets={
+            "table": Preset(),
+            "images": Preset(),
             "table/null-sampling": Preset(),
             "images/null-sampling": Preset(),
             "small-images/null-sampling": Preset(),

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import divergence_from_uniform
 from fairbench.methods.autoencoder import Autoencoder
@@ -53,7 +53,12 @@ class ODVAE(Autoencoder):
             "table": Preset(
                 settings={"prior_weight": 0.01},
                 search={"entropy_weight": [0, 3, 30, 1000], "weight_decay": [0, 1]},
-                compare=[1, 10],
+                space={
+                    "entropy_weight": Range(0.1, 10_000),
+                    "prior_weight": Range(0.003, 1),
+                    "code_size": Range(1, 8, whole=True),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images": Preset(
                 settings={
@@ -63,7 +68,11 @@ class ODVAE(Autoencoder):
                     "prior_weight": 0.001,
                 },
                 search={"entropy_weight": [0.1, 1, 10]},
-                compare=[1, 10],
+                space={
+                    "entropy_weight": Range(0.1, 100),
+                    "prior_weight": Range(0.0003, 0.1),
+                    "release": ["mean", "sample"],
+                },
             ),
             "images/paper": Preset(
                 settings={"code_size": 32, "head_hidden": 256},

@@ -5,7 +5,7 @@ their checkpoints hold no pickled estimator.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -15,7 +15,8 @@ from torch import Tensor
 from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.description import Description
 from fairbench.data.split import Split
-from fairbench.errors import UnfitError
+from fairbench.errors import FairbenchError, UnfitError
+from fairbench.methods.thresholds import GroupThresholds
 from fairbench.methods.untrained import Untrained
 
 Scorer = Callable[[Split], np.ndarray]
@@ -24,6 +25,10 @@ Scorer = Callable[[Split], np.ndarray]
 
 def features(split: Split) -> np.ndarray:
     return split.batch(slice(None)).x.numpy()
+
+
+def boosted_trees(seed: int) -> HistGradientBoostingClassifier:
+    return HistGradientBoostingClassifier(max_iter=300, early_stopping=True, random_state=seed)
 
 
 class Predictor(Untrained):
@@ -53,8 +58,8 @@ class Majority(Predictor):
         position=26,
         role="control",
         presets={
-            "table": Preset(compare=[]),
-            "images": Preset(compare=[]),
+            "table": Preset(),
+            "images": Preset(),
             "table/null-sampling": Preset(),
             "images/null-sampling": Preset(),
             "small-images/null-sampling": Preset(),
@@ -75,85 +80,114 @@ class Boosting(Predictor):
         position=24,
         role="control",
         presets={
-            "table": Preset(compare=[]),
+            "table": Preset(),
         },
     )
     tables_only = True
 
-    def trees(self, train: Split, seed: int) -> HistGradientBoostingClassifier:
-        model = HistGradientBoostingClassifier(max_iter=300, early_stopping=True, random_state=seed)
-        return model.fit(features(train), train.y.numpy())
-
     def train_on(self, train: Split, seed: int) -> Scorer:
-        trees = self.trees(train, seed)
+        trees = boosted_trees(seed).fit(features(train), train.y.numpy())
         return lambda split: trees.predict_proba(features(split))
 
 
 class ThresholdedBoosting(Boosting):
-    """Boosted trees with a threshold for each group that equalises odds, by fairlearn.
+    """Boosted trees with thresholds for each group.
 
     Hardt et al., NeurIPS 2016: https://arxiv.org/abs/1610.02413
 
     The rule is randomised, so its scores are its decisions: 0 or 1.
+
+    Args:
+        strength: The share of the plain trees' gap to remove, on the training rows.
+        parity: Aim at demographic parity, not at equalised odds.
     """
 
     card = MethodCard(
         name="boosting-thresholded",
-        version=1,
+        version=2,
         position=25,
         role="control",
-        presets={
-            "table": Preset(compare=[]),
-        },
+        for_parity={"parity": True},
+        presets={"table": Preset(space={"strength": [1, 0.5, 0.8, 0.25, 0.9], "parity": [False, True]})},
     )
+    dial = "strength"
     needs_s = True
     two_classes_only = True
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
-        from fairlearn.postprocessing import ThresholdOptimizer
+    def __init__(
+        self, data: Description | dict[str, Any], strength: float = 1.0, parity: bool = False
+    ) -> None:
+        super().__init__(data)
+        if not 0 <= strength <= 1:
+            raise FairbenchError(f"strength must be from 0 to 1, not {strength}.")
+        self.strength, self.parity = strength, parity
 
+    def train_on(self, train: Split, seed: int) -> Scorer:
         present = train.counts(self.classes, self.groups) > 0
-        if (present.any(0) & ~present.all(0)).any():
+        if not self.parity and (present.any(0) & ~present.all(0)).any():
             raise UnfitError(
                 "some group lacks a class in the training rows, so its odds cannot be equalised."
             )
-        rule = ThresholdOptimizer(
-            estimator=self.trees(train, seed),
-            constraints="equalized_odds",
-            predict_method="predict_proba",
-            prefit=True,
-        ).fit(features(train), train.y.numpy(), sensitive_features=train.s.numpy())
-        return lambda split: np.eye(2)[
-            rule.predict(features(split), sensitive_features=split.s.numpy(), random_state=seed)
-        ]
+        plain = super().train_on(train, seed)
+        rule = GroupThresholds.fit(
+            plain(train)[:, 1], train.y.numpy(), train.s.numpy(), self.groups, self.strength, self.parity
+        )
+        return lambda split: np.eye(2)[rule.decide(plain(split)[:, 1], split.s.numpy(), seed)]
 
 
 class FairLearn(Predictor):
-    """Logistic regression under demographic parity, by exponentiated gradient.
+    """fairlearn's reduction: a mixture of classifiers under a constraint, by exponentiated gradient.
 
     Agarwal et al., ICML 2018: https://arxiv.org/abs/1803.02453
 
-    Each group's rate of positives may differ from the overall rate by 0.1, as in the null-sampling paper.
-    The rule is randomised, so its scores are its decisions: 0 or 1.
+    The defaults are the null-sampling paper's. The rule is randomised, so its scores are its decisions.
+
+    Args:
+        bound: How far each group's rate of positives may lie from the overall rate.
+        parity: Bound that rate over all rows, not within each class.
+        learner: Logistic regression, or the trees of `boosting`.
     """
 
     card = MethodCard(
         name="fairlearn",
         position=15,
         version=2,
+        role="control",
+        for_parity={"parity": True},
+        left_out_of=["reproduce", "compare"],
         presets={
+            "table": Preset(
+                settings={"learner": "trees"},
+                space={"bound": [0.01, 0.03, 0.003, 0.06], "parity": [False, True]},
+            ),
             "table/null-sampling": Preset(),
             "images/null-sampling": Preset(),
             "small-images/null-sampling": Preset(),
         },
     )
+    dial = "bound"
     tables_only = True
     two_classes_only = True
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
-        from fairlearn.reductions import DemographicParity, ExponentiatedGradient
+    def __init__(
+        self,
+        data: Description | dict[str, Any],
+        bound: float = 0.1,
+        parity: bool = True,
+        learner: Literal["linear", "trees"] = "linear",
+    ) -> None:
+        super().__init__(data)
+        if not bound > 0:
+            raise FairbenchError(f"bound must be above 0, not {bound}.")
+        self.bound, self.parity, self.learner = bound, parity, learner
 
-        model = LogisticRegression(solver="newton-cholesky")
-        rule = ExponentiatedGradient(model, DemographicParity(difference_bound=0.1), eps=0.1, max_iter=50)
+    def train_on(self, train: Split, seed: int) -> Scorer:
+        from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
+
+        model = (
+            boosted_trees(seed) if self.learner == "trees" else LogisticRegression(solver="newton-cholesky")
+        )
+        constraint = (DemographicParity if self.parity else EqualizedOdds)(difference_bound=self.bound)
+        rule = ExponentiatedGradient(model, constraint, eps=self.bound, max_iter=50)
         rule.fit(features(train).astype(np.float64), train.y.numpy(), sensitive_features=train.s.numpy())
         return lambda split: np.eye(2)[rule.predict(features(split), random_state=seed).astype(int)]

@@ -9,6 +9,8 @@ from fairbench.methods.base import Method
 class Untrained(Method):
     """A control with no network of its own."""
 
+    encodes = False
+
     def __init__(self, data: Description | dict[str, Any]) -> None:
         super().__init__(data)
 

@@ -1,5 +1,7 @@
 """What a reader must know beside a table."""
 
+import pandas as pd
+
 from fairbench.results.summary import Column
 
 PAPER_SIZE = 128
@@ -10,19 +12,21 @@ READING = (
     "controls, and rows marked !, are not ranked. Trials is the number of settings in the recorded search; "
     "0 means that the row has had no search of its own."
 )
-TERMS = (
+GAPS = (
     "EOD, the equalised odds difference, is the gap between groups in the true positive rate plus that in "
     "the false positive rate. Chance is the EOD that a perfectly fair classifier would show on these rows. "
     "DP, the demographic parity difference, is the gap in the rate of positive predictions. Leak is the AUC "
     "with which an attacker reads s from the representation; 0.5 is none. Release says whether that is the "
-    "posterior's mean or a sample. Uses: y if it trains on the target, s if it needs s at inference."
+    "posterior's mean or a sample."
 )
+TERMS = f"{GAPS} Uses: y if it trains on the target, s if it needs s at inference."
 
 
-def data_note(column: Column) -> str:
-    run = column.runs.iloc[0].dropna()
+def data_note(title: str, run: pd.Series) -> str:
+    """From any one finished run."""
+    run = run.dropna()
     train, val, test = (int(run[f"{split}_rows"]) for split in ("train", "val", "test"))
-    note = f"{column.title}: {train:,} training, {val:,} validation and {test:,} test rows"
+    note = f"{title}: {train:,} training, {val:,} validation and {test:,} test rows"
     if "meta_rows" in run:
         note = note.replace(" training,", f" biased training, {run['meta_rows']:,.0f} meta,")
     if "image_size" in run:
@@ -40,13 +44,13 @@ def data_note(column: Column) -> str:
         note += f" Files skipped: {run['skipped']}."
     if "source_size" in run:
         full_size = min(run["image_size"], run["source_size"]) >= PAPER_SIZE
-        if partial or not full_size or column.profile != "paper":
+        if partial or not full_size or run["profile"] != "paper":
             note += " This is not the paper's setting."
     return note
 
 
 def column_notes(column: Column) -> list[str]:
-    notes = [data_note(column)] if len(column.runs) else []
+    notes = [data_note(column.title, column.runs.iloc[0])] if len(column.runs) else []
     sizes = {entry.title: int(size) for entry in column.entries if (size := entry.fact("latents"))}  # type: ignore[call-overload]
     if len(set(sizes.values())) > 1:
         usual = max(sizes.values(), key=list(sizes.values()).count)

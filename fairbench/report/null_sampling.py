@@ -112,7 +112,7 @@ def detail(column: Column) -> Table:
         f"{column.title}, {column.profile} profile",
         [heading[index] for index in filled],
         [[[Cell(row[index]) for index in filled] for row in rows]],
-        [notes.data_note(column), *caveats] if len(column.runs) else [],
+        [notes.data_note(column.title, column.runs.iloc[0]), *caveats] if len(column.runs) else [],
     )
 
 

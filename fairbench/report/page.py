@@ -12,13 +12,16 @@ import pandas as pd
 from fairbench.catalog.entries import method_order, method_title
 from fairbench.catalog.metrics import LABELS
 from fairbench.catalog.papers import bias_study
-from fairbench.report import null_sampling, plots
+from fairbench.report import front_plots, null_sampling, plots
 from fairbench.report.layout import Table
 from fairbench.results.records import CAPTIONS, FIGURES
+from fairbench.results.standings import Standings
 from fairbench.results.summary import Column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+ALL_TRIALS = "Every setting of the search: accuracy against EOD."
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,18 @@ class Section:
     table: Table
     pictures: list[Picture] = field(default_factory=list)
     folded: dict[str, list[Picture]] = field(default_factory=dict)
+    is_open: bool = True
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What opens the page, for one dataset."""
+
+    title: str
+    sentences: list[str]
+    picture: Picture | None
+    pdf: str
+    """The path of that picture's other form, from the page."""
 
 
 def drawn(figures: dict[str, Figure | None]) -> list[Picture]:
@@ -50,10 +65,9 @@ def column_pictures(column: Column) -> list[Picture]:
         figures["Ours against the paper, with 95% intervals."] = plots.against_paper(column)
     if any("leakage" in entry.estimates for entry in column.entries):
         figures["How much of s each representation gives away."] = plots.leakage(column)
-    if any(entry.sound for entry in column.entries) and not column.recovers:
-        for gap in ("eod", "dp"):
-            figures[f"Accuracy against {gap.upper()}. The top left is best."] = plots.trade_off(column, gap)
-    return drawn(figures) + (search_pictures(column.trials) if len(column.trials) else [])
+    if len(trials := column.trials.dropna(subset=column.trials.columns.intersection(["acc"]))):
+        figures[ALL_TRIALS] = plots.trial_trade_off(trials)
+    return drawn(figures)
 
 
 @plots.style()
@@ -75,7 +89,7 @@ def size_pictures(means: pd.DataFrame) -> list[Picture]:
 
 
 @plots.style()
-def search_pictures(trials: pd.DataFrame, parallel: bool = False) -> list[Picture]:
+def search_pictures(trials: pd.DataFrame) -> list[Picture]:
     trials = trials[trials["acc"].notna()]
     if trials.empty:
         return []
@@ -84,11 +98,17 @@ def search_pictures(trials: pd.DataFrame, parallel: bool = False) -> list[Pictur
     for method in methods:
         caption = f"The search of {method_title(method)}: means over seeds, on validation rows."
         figures[caption] = plots.curves(trials[trials["method"] == method])
-    ordered = pd.concat([trials[trials["method"] == method] for method in methods])
-    figures["Every setting of the search: accuracy against EOD."] = plots.trial_trade_off(ordered)
-    if parallel and len(trials) > 1:
+    figures[ALL_TRIALS] = plots.trial_trade_off(trials)
+    if len(trials) > 1:
         figures["Parallel coordinates, with the chosen setting in red."] = plots.parallel_coordinates(trials)
     return drawn(figures)
+
+
+@plots.style()
+def weight_pictures(standings: Standings) -> list[Picture]:
+    return drawn(
+        {"Each trial's validation metrics against its fairness weight.": front_plots.by_weight(standings)}
+    )
 
 
 def run_figures(column: Column, folder: Path) -> dict[str, list[Picture]]:
@@ -106,9 +126,11 @@ def run_figures(column: Column, folder: Path) -> dict[str, list[Picture]]:
     return found
 
 
-def html(name: str, verdict: list[str], guide: list[str], sections: list[Section]) -> str:
+def html(
+    name: str, verdict: list[str], answers: list[Answer], guide: list[str], sections: list[Section]
+) -> str:
     import jinja2
 
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-    return template.render(name=name, verdict=verdict, guide=guide, sections=sections)
+    return template.render(name=name, verdict=verdict, answers=answers, guide=guide, sections=sections)

@@ -6,7 +6,6 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,15 +14,17 @@ import pandas as pd
 from fairbench.catalog import entries as catalog
 from fairbench.catalog.entries import dataset_title, is_control, method_title
 from fairbench.catalog.metrics import HEADLINE, LABELS
+from fairbench.results.ownership import PDF_CREATOR
 from fairbench.results.summary import Column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a4fa3", "#8c1515", "#8a8a00"]
-"""After Okabe and Ito, in the order of the catalogue."""
+COLOURS += ["#f28cff", "#00d5d5", "#a6d800"]
+"""After Okabe and Ito, for the methods of a search and then the others, in the order of the catalogue."""
 GREY = "#666666"
-CONTROL_MARKERS = "sv^DP*X"
+CONTROL_MARKERS = "sv^D<>+x1"
 
 
 @contextmanager
@@ -38,6 +39,7 @@ def style() -> Iterator[None]:
         "legend.frameon": False,
         "font.size": 9,
         "text.parse_math": False,
+        "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
     }
     with mpl.rc_context(settings):
         yield
@@ -51,45 +53,19 @@ def canvas(width: float, height: float) -> Figure:
 
 def render(figure: Figure, kind: str = "png") -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, bbox_inches="tight")
+    metadata = {"Creator": PDF_CREATOR, "CreationDate": None} if kind == "pdf" else None
+    figure.savefig(buffer, format=kind, bbox_inches="tight", metadata=metadata)
     return buffer.getvalue()
 
 
 def colour(method: str) -> str:
     if is_control(method):
         return GREY
-    names = list(catalog.methods())[: len(COLOURS)]
-    return COLOURS[names.index(method)] if method in names else "black"
-
-
-def trade_off(column: Column, gap: str) -> Figure:
-    """Accuracy against a gap. Each published result is a ring, joined to ours."""
-    figure = canvas(6.2, 4)
-    axes = figure.subplots()
-    markers = cycle(CONTROL_MARKERS)
-    for entry in column.entries:
-        if not entry.sound:
-            continue
-        x, y = entry.estimates[gap], entry.estimates["acc"]
-        marker = next(markers) if entry.is_control else "o"
-        axes.errorbar(
-            x.mean, y.mean, y.margin, x.margin, "none", ecolor=colour(entry.method), alpha=0.3, linewidth=1
-        )
-        axes.plot(x.mean, y.mean, marker, color=colour(entry.method), label=entry.title)
-        if paper := entry.published:
-            axes.plot(
-                [x.mean, paper[gap]], [y.mean, paper["acc"]], ":", color=colour(entry.method), linewidth=0.8
-            )
-            axes.plot(paper[gap], paper["acc"], "o", color=colour(entry.method), markerfacecolor="white")
-    if any(entry.published for entry in column.entries):
-        axes.plot([], [], "o", color=GREY, markerfacecolor="white", label="published")
-    if gap == "eod":
-        axes.axvspan(
-            0, column.runs["noise_floor_95"].median(), color="#eeeeee", zorder=0, label="chance level (95%)"
-        )
-    axes.set(xlabel=f"{LABELS[gap]} (lower is fairer)", ylabel="Accuracy", xlim=(0, None))
-    figure.legend(loc="outside right center")
-    return figure
+    ours = [card for card in catalog.methods().values() if not card.is_control]
+    names = [
+        card.name for card in sorted(ours, key=lambda card: not {"table", "images"} & card.presets.keys())
+    ]
+    return COLOURS[names.index(method) % len(COLOURS)] if method in names else "black"
 
 
 def against_paper(column: Column) -> Figure:
@@ -150,7 +126,7 @@ def curves(trials: pd.DataFrame) -> Figure | None:
     lines = pd.Series(
         [", ".join(f"{k} {v}" for k, v in row.items()) for _, row in others.iterrows()], others.index
     )
-    joined = lines.nunique() <= len(COLOURS)
+    joined = lines.nunique() <= 9
     metrics = (
         ["digit_acc", "color_acc", "acc", "leakage"]
         if trials.get("digit_acc", pd.Series()).notna().any()
@@ -183,7 +159,7 @@ def curves(trials: pd.DataFrame) -> Figure | None:
 def trial_trade_off(trials: pd.DataFrame) -> Figure:
     figure = canvas(6.2, 4.6)
     axes = figure.subplots()
-    for method, rows in trials.groupby("method", sort=False):
+    for method, rows in sorted(trials.groupby("method"), key=lambda group: catalog.method_order(group[0])):
         axes.plot(rows["eod"], rows["acc"], "o", color=colour(method), label=method_title(method))
     chosen = trials[trials["chosen"]]
     axes.plot(chosen["eod"], chosen["acc"], "ko", markersize=12, fillstyle="none", label="chosen")

@@ -75,7 +75,7 @@ def overview(columns: list[Column]) -> Table:
         ["Method", *map(dataset_title, datasets)],
         sections(rows),
         [
-            *(notes.data_note(column) for column in columns if len(column.runs)),
+            *(notes.data_note(column.title, column.runs.iloc[0]) for column in columns if len(column.runs)),
             *(
                 f"{dataset_title(name)} has no runs here. For its data: fairbench data fetch {name}"
                 for name in TABLE1_DATASETS

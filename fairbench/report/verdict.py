@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fairbench.catalog import entries as catalog
+from fairbench.catalog.metrics import LABELS, TRIPLE
 from fairbench.evaluation.counts import ratio
+from fairbench.report.fronts import standing
 from fairbench.report.layout import Cell, Table
 from fairbench.report.tables import short
 from fairbench.results.account import AUDITED, Account
@@ -111,6 +113,20 @@ def comparison(column: Column, account: Account) -> list[str]:
             f"at an accuracy of {least.estimates['acc'].mean:.1%}."
         )
     return [*lines, against_controls(column, account)]
+
+
+def leaders(column: Column) -> list[str]:
+    """Who leads in each metric, where each method is one point."""
+    lines = []
+    for metric in TRIPLE:
+        if best := column.best[metric]:
+            means = {
+                entry.method: entry.estimates[metric].mean for entry in column.entries if entry.method in best
+            }
+            first, *ties = sorted(means, key=means.__getitem__, reverse=metric == "acc")
+            name = "accuracy" if metric == "acc" else LABELS[metric]
+            lines.append(f"in {name}, {standing(first, means[first], ties)}")
+    return [f"Among the methods, {'; '.join(lines)}."] if lines else []
 
 
 def audit(column: Column, account: Account) -> list[str]:

@@ -12,6 +12,8 @@ from fairbench.results import records
 COMPARE, AUDIT = "compare", "audit"
 ACCOUNT = "comparison.json"
 AUDITED = "codes"
+SEARCH = "search"
+"""The folder of a comparison's search, with its own `results.csv` and its fronts."""
 
 
 @dataclass(frozen=True)

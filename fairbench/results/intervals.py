@@ -37,10 +37,12 @@ class Estimate:
     def margin(self) -> float:
         return float(np.hypot(spread(self.draws), self.seed_margin))
 
+    def margin_from(self, other: "Estimate") -> float:
+        """That of their difference, paired by resample."""
+        return float(np.linalg.norm([spread(self.draws - other.draws), self.seed_margin, other.seed_margin]))
+
     def ties(self, other: "Estimate") -> bool:
-        """Whether the interval of the difference, paired by resample, holds 0."""
-        margin = np.linalg.norm([spread(self.draws - other.draws), self.seed_margin, other.seed_margin])
-        return bool(abs(self.mean - other.mean) <= margin)
+        return abs(self.mean - other.mean) <= self.margin_from(other)
 
 
 def spread(draws: np.ndarray) -> float:

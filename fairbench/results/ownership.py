@@ -5,14 +5,19 @@ from pathlib import Path
 
 from fairbench.errors import FairbenchError
 from fairbench.results.account import ACCOUNT
+from fairbench.results.fronts import DIFFERENCES, FRONTS
 from fairbench.results.store import RESULTS, TRIALS, read_results
 
 PAGE, MARKDOWN, LATEX, BEST = "report.html", "table.md", "table.tex", "best.yaml"
 LATEX_NOTE = r"% Needs \usepackage{booktabs}."
 
+PDF_CREATOR = "fairbench"
+
 BEGINNINGS = {
     RESULTS: rb"dataset,method,seed,profile,run,status,acc,",
     TRIALS: rb"dataset,method,profile,trial,dial,weight,",
+    FRONTS: rb"dataset,method,gap,limit,trials,acc,achieved,",
+    DIFFERENCES: rb"dataset,gap,limit,method,other,",
     ACCOUNT: rb'\{\s*"format": \d+,\s*"file"',
     PAGE: rb"(?s)<!doctype html>.*<title>fairbench: ",
     LATEX: re.escape(LATEX_NOTE.encode()),
@@ -25,6 +30,8 @@ REPORT = (LATEX, MARKDOWN, PAGE)
 def is_ours(path: Path) -> bool:
     if not path.is_file():
         return False
+    if path.suffix == ".pdf":
+        return f"/Creator ({PDF_CREATOR})".encode() in path.read_bytes()
     if path.name in COMPANIONS:
         return is_ours(path.with_name(COMPANIONS[path.name]))
     with path.open("rb") as file:

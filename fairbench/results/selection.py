@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -49,7 +50,7 @@ class Rule:
             eligible &= keeps_signal(candidates["balanced_acc"], self.classes, self.baseline)
         return eligible
 
-    def winner(self, candidates: pd.DataFrame) -> object | None:
+    def winner(self, candidates: pd.DataFrame) -> Any:
         """Its label. Of equal gaps, the most accurate: leakage ties wherever the lookup attacker is best."""
         eligible = candidates[self.eligible(candidates)].sort_values("acc", ascending=False, kind="stable")
         lowest = candidates["acc"].get(self.baseline, eligible["acc"].max()) - self.tolerance

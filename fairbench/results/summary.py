@@ -97,22 +97,26 @@ def is_in_paper(method: str) -> bool:
     return any(method == published for _, published in PUBLISHED)
 
 
+def estimates_of(runs: pd.DataFrame, folder: Path) -> dict[str, Estimate]:
+    """Of the seeds of one setting."""
+    estimates = classifier_estimates(runs, folder)
+    scored = int(runs[f"{runs['split'].iloc[0]}_rows"].iloc[0])
+    first = runs.iloc[0].dropna()
+    rows_a_unit = first["test_rows"] / first.get("test_units", first["test_rows"])
+    for name in ("leakage", *RECOVERY):
+        if name in runs and runs[name].notna().all():
+            values = runs[name]
+            estimates[name] = (
+                share_estimate(values, scored)
+                if name in RECOVERY
+                else auc_estimate(values, runs["counts"].iloc[0], rows_a_unit)
+            )
+    return estimates
+
+
 def entry_of(method: str, rows: pd.DataFrame, trials: pd.DataFrame, folder: Path) -> Entry:
     runs = rows[~rows["status"].str.startswith(NO_RESULT)]
-    estimates = {}
-    if len(runs):
-        estimates = classifier_estimates(runs, folder)
-        scored = int(runs[f"{runs['split'].iloc[0]}_rows"].iloc[0])
-        first = runs.iloc[0].dropna()
-        rows_a_unit = first["test_rows"] / first.get("test_units", first["test_rows"])
-        for name in ("leakage", *RECOVERY):
-            if name in runs and runs[name].notna().all():
-                values = runs[name]
-                estimates[name] = (
-                    share_estimate(values, scored)
-                    if name in RECOVERY
-                    else auc_estimate(values, runs["counts"].iloc[0], rows_a_unit)
-                )
+    estimates = estimates_of(runs, folder) if len(runs) else {}
     problems = [
         f"{status} ({count} of {len(rows)} runs)"
         for status, count in rows["status"].value_counts().items()

@@ -1,0 +1,131 @@
+"""The settings of a search's trials. Each follows from its number and from earlier waves' results alone."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from fairbench.catalog.cards import Range, Settings, Space
+from fairbench.results.selection import Rule
+
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+
+LADDER = (3 / 8, 3 / 4, 1, None, 9 / 16, 1 / 8)
+"""The first trials' fairness weights, as places in its range. None is a weight of 0."""
+SECOND_LADDER = (1 / 2, 7 / 8, 1 / 4, 11 / 16, 1)
+"""Those of the next trials, which take the other choices, and draw the other ranges at random."""
+WAVE = 5
+"""The trials that are then drawn at once, however many run at a time."""
+ATTEMPTS = 50
+"""To draw a setting that is new."""
+
+
+def waves(trials: int) -> Iterator[range]:
+    starts = [0, *range(len(LADDER) + len(SECOND_LADDER), trials, WAVE), trials]
+    return itertools.starmap(range, itertools.pairwise(starts))
+
+
+def rounded(value: float, bounds: Range) -> float:
+    return round(value) if bounds.whole else min(max(float(f"{value:.3g}"), bounds.low), bounds.high)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    space: Space
+    dial: str | None
+    gaps: Sequence[str]
+    seed: int = 0
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return {name: values for name, values in self.space.items() if isinstance(values, Range)}
+
+    @property
+    def choices(self) -> dict[str, Sequence[Any]]:
+        return {name: values for name, values in self.space.items() if not isinstance(values, Range)}
+
+    def setting(self, number: int, earlier: dict[int, Settings], results: pd.DataFrame) -> Settings | None:
+        """None once the space has no new setting.
+
+        Args:
+            earlier: The settings of all trials before it.
+            results: The validation metrics of those of earlier waves.
+        """
+        if not self.ranges:  # A grid, whose first dimension changes fastest.
+            names = list(self.choices)[::-1]
+            grid = itertools.product(*map(self.choices.__getitem__, names))
+            values = next(itertools.islice(grid, number, None), None)
+            return None if values is None else dict(zip(names[::-1], values[::-1], strict=True))
+        for attempt in range(ATTEMPTS):
+            setting = {} if attempt else self.on_ladder(number)
+            if attempt or number >= len(LADDER):
+                setting = self.drawn(number, attempt, earlier, results) | setting
+            if setting not in earlier.values():
+                return setting
+        return None
+
+    def on_ladder(self, number: int) -> dict[str, Any]:
+        places = (*LADDER, *SECOND_LADDER)
+        if number >= len(places):
+            return {}
+        setting = {
+            name: values[0]
+            if number < len(LADDER) or len(values) == 1
+            else values[1 + number % (len(values) - 1)]
+            for name, values in self.choices.items()
+        }
+        if self.dial in self.ranges:
+            bounds, place = self.ranges[self.dial], places[number]
+            weight = bounds.low * (bounds.high / bounds.low) ** (place or 0)
+            setting = {
+                self.dial: 0 if place is None and not bounds.whole else rounded(weight, bounds)
+            } | setting
+        elif self.dial in self.choices:
+            setting[self.dial] = self.choices[self.dial][number % len(self.choices[self.dial])]
+        return setting
+
+    def distributions(self) -> "dict[str, BaseDistribution]":
+        """Choices go by their place in the list, since Optuna takes only plain values."""
+        from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+        return {
+            name: CategoricalDistribution(range(len(values)))
+            if not isinstance(values, Range)
+            else IntDistribution(int(values.low), int(values.high), log=True)
+            if values.whole
+            else FloatDistribution(values.low, values.high, log=True)
+            for name, values in self.space.items()
+        }
+
+    def drawn(
+        self, number: int, attempt: int, earlier: dict[int, Settings], results: pd.DataFrame
+    ) -> dict[str, Any]:
+        """By Optuna's TPE, for accuracy against one gap. The gaps take turns."""
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        distributions, gap = self.distributions(), self.gaps[number % len(self.gaps)]
+        seed = (1_000_003 * self.seed + ATTEMPTS * number + attempt) % 2**32
+        sampler = optuna.samplers.TPESampler(n_startup_trials=len(LADDER), multivariate=False, seed=seed)
+        study = optuna.create_study(directions=["maximize", "minimize"], sampler=sampler)
+        if len(results) and attempt < ATTEMPTS // 2:
+            usable = Rule(gap).eligible(results) & results[gap].notna()
+            for known, row in results[results["weight"] != 0].iterrows():
+                params = {
+                    name: list(self.choices[name]).index(value) if name in self.choices else value
+                    for name, value in earlier[known].items()
+                }
+                study.add_trial(
+                    optuna.trial.create_trial(
+                        params=params,
+                        distributions={name: distributions[name] for name in params},
+                        values=[row["acc"], row[gap]] if usable[known] else [0, 2],
+                    )
+                )
+        return {
+            name: self.choices[name][value] if name in self.choices else rounded(value, self.ranges[name])
+            for name, value in study.ask(distributions).params.items()
+        }

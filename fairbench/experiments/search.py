@@ -1,0 +1,135 @@
+"""One method's search on one dataset: which runs it needs next, and what it chooses."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from fairbench.catalog import configs
+from fairbench.catalog.cards import Settings
+from fairbench.catalog.configs import Config
+from fairbench.catalog.recipes import Recipe
+from fairbench.execution.jobs import Job, Place, from_flags
+from fairbench.experiments.sampling import LADDER, Sampler, waves
+from fairbench.experiments.spaces import key_of, space_of
+from fairbench.results.fronts import GAPS, LIMITS, contenders, front, trial_means
+from fairbench.results.ledger import Key, Ledger
+
+FULL, SHORT = 1.0, 0.25
+"""Shares of the training steps."""
+FEWEST_SHORT_STEPS = 400
+"""A shorter run says little of a full one, and its probe costs as much as its training."""
+SLACK = 0.02
+"""The noise of one split's gap that pruning allows for."""
+
+
+@dataclass
+class Search:
+    """Every trial runs on one seed, first briefly if runs are long. Only `contenders` go further.
+
+    It keeps no state but the ledger's rows, so going through its `rounds` again resumes it.
+
+    Args:
+        flags: Further arguments for the `fit` of each run.
+        pinned: Settings that every trial has.
+        also: Names further trials that must get every seed.
+    """
+
+    table: str
+    recipe: Recipe
+    trials: int
+    seeds: int
+    flags: Sequence[str] = ()
+    gaps: Sequence[str] = GAPS
+    pinned: Settings = field(default_factory=dict)
+    also: Callable[[pd.DataFrame], Iterable[int]] = lambda _: ()
+    sampler_seed: int = 0
+    sweep: str | None = None
+    """The ID of the wandb sweep that its runs join."""
+
+    def __post_init__(self) -> None:
+        self.pair = (self.recipe.dataset.name, self.recipe.method.name)
+        self.given = {key.replace(".init_args", ""): value for key, value in from_flags(self.flags).items()}
+        self.space = space_of(self.recipe, [*self.given, *map(key_of, self.pinned)])
+        self.base = self.recipe.config()
+        self.settings: dict[int, Settings] = {}
+        self.means = pd.DataFrame()
+        """By trial, of the full runs that the search has asked for."""
+
+    def changes(self, setting: Settings) -> dict[str, Any]:
+        return {key_of(name): value for name, value in {**setting, **self.pinned}.items()}
+
+    def config(self, setting: Settings) -> Config:
+        return configs.overridden(self.base, self.changes(setting))
+
+    def steps(self, setting: Settings) -> int:
+        """-1 if epochs set the length."""
+        return configs.overridden(self.config(setting), self.given).get("trainer", {}).get("max_steps", -1)
+
+    def job(self, setting: Settings, seed: int, length: float = FULL) -> Job:
+        args = [f"--config={json.dumps(self.config(setting))}", *self.flags, f"--seed_everything={seed}"]
+        if length != FULL:
+            args.append(f"--trainer.max_steps={round(length * self.steps(setting))}")
+        if self.sweep:
+            args.append(f"--sweep={self.sweep}")
+        place = Place(self.table, *self.pair, self.recipe.profile, seed, json.dumps(setting))
+        return Job(place, tuple(args), self.recipe.is_large)
+
+    def keys(self, seeds: Mapping[int, int], length: float = FULL) -> list[Key]:
+        """The first so many seeds of each trial."""
+        return [Key(*self.pair, number, length, seed) for number in seeds for seed in range(seeds[number])]
+
+    def rounds(self, ledger: Ledger) -> Iterator[list[Key]]:
+        """The runs that must be in the ledger before it can go on."""
+        is_long = self.trials > len(LADDER) and SHORT * self.steps({}) >= FEWEST_SHORT_STEPS
+        first = SHORT if is_long and self.space else FULL
+        sampler = Sampler(self.space, self.recipe.method.dial, self.gaps, self.sampler_seed)
+        recorded, means = ledger.settings(*self.pair), pd.DataFrame()
+        for wave in waves(self.trials):
+            for number in wave:
+                setting = recorded.get(number) or sampler.setting(number, self.settings, means)
+                if setting is not None:
+                    self.settings[number] = setting
+            keys = self.keys(dict.fromkeys(self.settings, 1), first)
+            yield keys
+            means = trial_means(ledger.frame(keys))
+        seeds = dict.fromkeys(self.promoted(means) if first == SHORT else self.settings, 1)
+        while True:
+            yield self.keys(seeds)
+            self.means = trial_means(ledger.frame(self.keys(seeds)))
+            wanted = contenders(self.means, self.gaps, SLACK).union(self.also(self.means))
+            # A seed at a time, since one more often shows that a trial was only lucky.
+            if not (behind := [number for number in wanted if seeds[number] < self.seeds]):
+                return
+            seeds |= {number: seeds[number] + 1 for number in behind}
+
+    def promoted(self, means: pd.DataFrame) -> list[int]:
+        """Whole fronts of short runs, each with its fairest trial, until they make a third of the trials."""
+        kept: set[int] = set()
+        while 3 * len(kept) < len(means) and (more := contenders(means.drop(kept), self.gaps, slack=1)):
+            kept |= more
+        return sorted(kept) or [0]
+
+    def points(self) -> Iterator[dict[str, Any]]:
+        """The choice for each gap and limit. One that no trial meets has no `number`."""
+        for gap in self.gaps:
+            chosen = front(self.means, gap)
+            for limit in LIMITS[gap]:
+                point = dict(zip(("dataset", "method"), self.pair, strict=True)) | {
+                    "gap": gap,
+                    "limit": limit,
+                    "trials": len(self.settings),
+                    "seeds": self.seeds,
+                    "profile": self.recipe.profile,
+                    "number": chosen.get(limit),
+                }
+                if limit in chosen:
+                    means = self.means.loc[chosen[limit]]
+                    point |= {"val_acc": means["acc"], "val_achieved": means[gap]}
+                yield point
+
+    def chosen(self) -> list[Key]:
+        numbers = {point["number"] for point in self.points()} - {None}
+        return self.keys(dict.fromkeys(sorted(numbers), self.seeds))

@@ -1,0 +1,52 @@
+"""What a search varies for one method on one dataset."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from fairbench.catalog import entries
+from fairbench.catalog.cards import Range, Space
+from fairbench.catalog.own_methods import space_in
+from fairbench.catalog.recipes import Recipe
+
+REACH = 100
+"""Where no space is declared, the fairness weight goes from its usual value over this to that times this."""
+
+
+def usual_value(recipe: Recipe, name: str) -> float:
+    from fairbench.execution.identity import defaults_of
+
+    settings = defaults_of(entries.import_class(recipe.method.class_path, "Method"))
+    return (settings | recipe.config()["model"].get("init_args", {})).get(name) or 1
+
+
+def declared(recipe: Recipe) -> Space:
+    """By the uppermost preset that has a space, or else a grid."""
+    presets = recipe.presets[::-1]
+    spaces = [preset.space for preset in presets if preset.space is not None]
+    is_ours = recipe.method.class_path.startswith("fairbench.")
+    return next(iter(spaces or [preset.search for preset in presets if preset.search and not is_ours]), {})
+
+
+def space_of(recipe: Recipe, pinned: Collection[str] = ()) -> Space:
+    """With the fairness weight first. Every method also gets the space that its kind of input gives to all.
+
+    Args:
+        pinned: Dotted keys of `fit` that are set from outside, and so not searched.
+    """
+    method, space = recipe.method, dict(declared(recipe))
+    if method.dial and method.dial not in space | dict(method.space):
+        usual = usual_value(recipe, method.dial)
+        space[method.dial] = Range(usual / REACH, usual * REACH)
+    if method.trains and not method.is_control:
+        space = dict(space_in(Path(recipe.dataset.input), recipe.shared.get("space", {}))) | space
+    fixed = {*pinned, *(f"model.{name}" for name in method.fixed)}
+    fixed |= {f"{section}.{name}" for section, values in method.changes.items() for name in values}
+    space = {
+        name: values for name, values in (space | dict(method.space)).items() if key_of(name) not in fixed
+    }
+    return dict(sorted(space.items(), key=lambda item: item[0] != method.dial))
+
+
+def key_of(name: str) -> str:
+    """A setting's name as an option of `fit`."""
+    return name if "." in name else f"model.{name}"

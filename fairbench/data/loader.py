@@ -53,8 +53,9 @@ class EpochLoader:
         order = torch.randperm(len(self.split), generator=generator).to(self.split.rows.device)
         share = self.batch_size // self.ranks
         mine = slice(rank * share, (rank + 1) * share)
-        for index in order.split(self.batch_size)[: len(self)]:
-            x, y, s = self.split.stored(index)
+        shuffled = self.split.subset(order)
+        for start in range(0, len(self) * self.batch_size, self.batch_size):
+            x, y, s = shuffled.stored(slice(start, start + self.batch_size))
             # Images move as bytes, and become floats on the device.
             yield Batch(as_input(self.augment(x, generator)[mine].to(device)), y[mine], s[mine])
 

@@ -60,7 +60,7 @@ class Split:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def subset(self, index: np.ndarray | slice) -> "Split":
+    def subset(self, index: np.ndarray | Tensor | slice) -> "Split":
         return Split(self.store, self.rows[index], self.y[index], self.s[index])
 
     def counts(self, classes: int, groups: int) -> Tensor:

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from fairbench.losses.precision import without_autocast
 
@@ -12,7 +13,7 @@ TILE = 128
 
 
 class WeightedOverlap(torch.autograd.Function):
-    """sum_ij w_ij K_ij for a symmetric w, where, with t = v_i + v_j,
+    """sum_ij (a_i . a_j) K_ij, where, with t = v_i + v_j,
 
         K_ij = prod_d (t / 2)^(-1/2) exp(-(m_i - m_j)^2 / 2t)
 
@@ -21,28 +22,36 @@ class WeightedOverlap(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, mean: Tensor, variance: Tensor, weights: Tensor) -> Tensor:
-        m, v = mean.T.contiguous(), variance.T.contiguous()
-        total, grad_m, grad_v = m.new_zeros(()), torch.zeros_like(m), torch.zeros_like(v)
-        tile = TILE if m.device.type == "cpu" else len(mean)
-        blocks = [slice(start, start + tile) for start in range(0, len(mean), tile)]
+    def forward(ctx: Any, mean: Tensor, variance: Tensor, a: Tensor) -> Tensor:
+        rows, size = mean.shape
+        # Up to a multiple of four dimensions, with unit Gaussians, which add a factor of 1.
+        spare = (0, 0, 0, -size % 4)
+        m, v = pad(mean.T / 2**0.5, spare).contiguous(), pad(variance.T / 2, spare, value=0.5).contiguous()
+        by_row, by_column = m.new_zeros(2, *m.shape), m.new_zeros(2, *m.shape)
+        total = m.new_zeros(())
+        tile = TILE if m.device.type == "cpu" else rows
+        blocks = [slice(start, start + tile) for start in range(0, rows, tile)]
         for position, i in enumerate(blocks):
+            m_i, v_i, a_i, sums = m[:, i, None], v[:, i, None], a[i], by_row[:, :, i]
             for j in blocks[position:]:
-                precision = (v[:, i, None] + v[:, None, j]).reciprocal_()
-                gap = m[:, i, None] - m[:, None, j]
+                precision = (v_i + v[:, None, j]).reciprocal_()
+                gap = m_i - m[:, None, j]
                 ratio = gap * precision
-                # In logs, since the plain product leaves float32's range from about 36 dimensions.
-                log_k = (2 * precision).log_().addcmul_(gap, ratio, value=-1).sum(0) / 2
+                # A log for four dimensions, since a product of many more could leave float32's range.
+                first, second, third, fourth = precision.chunk(4)
+                log_k = (first * second).mul_(third).mul_(fourth).log_().sum(0) - gap.mul_(ratio).sum(0)
                 # The floor keeps far pairs, which add nothing, from becoming slow subnormal numbers.
-                terms = log_k.clamp_(-50, 50).exp_() * weights[i, j] * (1 if i == j else 2)
-                total += terms.sum()
-                by_m = ratio * terms
-                by_v = (ratio * by_m).addcmul_(precision, terms, value=-1)
-                grad_m[:, i] -= by_m.sum(2)
-                grad_m[:, j] += by_m.sum(1)
-                grad_v[:, i] += by_v.sum(2) / 2
-                grad_v[:, j] += by_v.sum(1) / 2
-        ctx.save_for_backward(grad_m.T, grad_v.T)
+                terms = log_k.mul_(0.5).clamp_(-50, 50).exp_().mul_(a_i @ a[j].T)
+                total.add_(terms.sum(), alpha=1 if i == j else 2)
+                by_v = precision.addcmul_(ratio, ratio, value=-1).mul_(terms)
+                by_m = ratio.mul_(terms)
+                sums[0] += by_m.sum(2)
+                sums[1] += by_v.sum(2)
+                if i != j:
+                    by_column[0, :, j] += by_m.sum(1)
+                    by_column[1, :, j] += by_v.sum(1)
+        grad_m, grad_v = 2**0.5 * (by_column[0] - by_row[0]), (by_column[1] + by_row[1]) / -2
+        ctx.save_for_backward(grad_m[:size].T, grad_v[:size].T)
         return total
 
     @staticmethod
@@ -58,4 +67,4 @@ def distance_covariance(mean: Tensor, variance: Tensor, one_hot: Tensor) -> Tens
     The factor makes the overlap of two equal unit Gaussians 1 in any dimension d.
     """
     centred = (one_hot - one_hot.mean(0)) / len(one_hot)
-    return WeightedOverlap.apply(mean, variance, centred @ centred.T)
+    return WeightedOverlap.apply(mean, variance, centred)

@@ -1,8 +1,9 @@
 """How groups differ, within each class or over all rows."""
 
+import torch
 from torch import Tensor
 
-from fairbench.losses.discrepancy import gaussian_kernel
+from fairbench.losses.discrepancy import WeightedKernel
 from fairbench.losses.precision import without_autocast
 
 
@@ -26,8 +27,11 @@ def kernel_gap(z: Tensor, stratum: Tensor, group: Tensor, shares: Tensor, width:
     and no row paired with itself, the estimate is unbiased however rare a subgroup. A biased one is gamed:
     the encoder draws the rows of rare subgroups together.
     """
-    kernel = gaussian_kernel(z, width)
-    pairs = (stratum == stratum[:, None]).float().fill_diagonal_(0)
-    others = pairs.sum(1, keepdim=True)
-    surprise = (group == group[:, None]) * (shares.sum(1, keepdim=True) / shares)[stratum, group] - 1
-    return (kernel * (pairs * surprise / (others * (others + 1)).clamp(min=1))).sum()
+    groups = shares.shape[1]
+    cell, cells = stratum * groups + group, torch.arange(shares.numel(), device=z.device)[:, None]
+    pairs = (cells // groups == stratum).to(z.dtype)
+    others = pairs.sum(1, keepdim=True) - 1
+    surprise = (cells == cell) * (shares.sum(1, keepdim=True) / shares)[stratum, group] - 1
+    # A pair's weight depends on its first row through that row's (stratum, group) alone.
+    by_cell = pairs * surprise / (others * (others + 1)).clamp(min=1)
+    return WeightedKernel.apply(z, by_cell.index_select(0, cell).fill_diagonal_(0), width)

@@ -8,6 +8,28 @@ from torch import Tensor
 from fairbench.losses.precision import without_autocast
 
 
+class TableError(torch.autograd.Function):
+    """The gradient is made beside the value, from its terms, in a third of autograd's operations."""
+
+    @staticmethod
+    def forward(ctx: Any, output: Tensor, x: Tensor, membership: Tensor) -> Tensor:
+        numeric = x.shape[1] - len(membership)
+        errors = output[:, :numeric] - x[:, :numeric]
+        # exp(±60) is far inside float32's range, and a gap of 120 is a certainty already.
+        logits, one_hot = output[:, numeric:].clamp(-60, 60), x[:, numeric:]
+        odds = logits.exp()
+        totals = membership.T @ odds.T  # MKL is four times slower at the transpose of this product.
+        misses = odds.mul_(totals.reciprocal().T @ membership.T).sub_(one_hot)
+        misses = torch.ops.aten.hardtanh_backward(misses, logits, -60, 60)  # None passes the clamp.
+        ctx.save_for_backward(torch.cat([2 * errors, misses], 1))
+        return (errors.square().sum() + totals.log().sum() - logits.mul_(one_hot).sum()) / len(x)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
+        (slope,) = ctx.saved_tensors
+        return slope * (grads[0] / len(slope)), None, None
+
+
 @without_autocast
 def table_error(output: Tensor, x: Tensor, membership: Tensor) -> Tensor:
     """The squared error of each numeric column plus the cross-entropy of each categorical one.
@@ -15,13 +37,7 @@ def table_error(output: Tensor, x: Tensor, membership: Tensor) -> Tensor:
     `membership` is (one-hot inputs, categorical columns), with a 1 where an input belongs to a column.
     One product with it gives the softmax normaliser of every column at once.
     """
-    sizes = [x.shape[1] - len(membership), len(membership)]
-    values, logits = output.split(sizes, 1)
-    true_values, one_hot = x.split(sizes, 1)
-    # exp(±60) is far inside float32's range, and a gap of 120 is a certainty already.
-    logits = logits.clamp(-60, 60)
-    entropy = (logits.exp() @ membership).log().sum() - (logits * one_hot).sum()
-    return ((values - true_values).square().sum() + entropy) / len(x)
+    return TableError.apply(output, x, membership)
 
 
 class PixelError(torch.autograd.Function):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from fairbench.losses.precision import float32
+from fairbench.nn.linear import Linear
 
 
 def relu(slope: float = 0.0) -> nn.Module:
@@ -22,11 +23,11 @@ def mlp(
     """Linear layers of these widths, with a ReLU (leaky, given a `slope`) between each two."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes[:-1]):
-        layers.append(nn.Linear(inputs, outputs, bias=norm is None))
+        layers.append(Linear(inputs, outputs, bias=norm is None))
         if norm:
             layers.append(norm(outputs))
         layers.append(relu(slope))
-    return [*layers, nn.Linear(sizes[-2], sizes[-1])]
+    return [*layers, Linear(sizes[-2], sizes[-1])]
 
 
 class Small(nn.Sequential):
@@ -45,23 +46,29 @@ class Head(Small):
 
 
 class PairLogit(torch.autograd.Function):
-    """sum_h w_h relu(own_hi + shared_hk), for inputs of shape (units, sets, rows).
+    """b + sum_h w_h relu(own_hi + shared_hk), for inputs of shape (units, sets, rows).
 
-    The weights come out of the sums over pairs, so the backward pass makes one large tensor and not two.
+    Each pass makes one large tensor, and keeps none, so that all of them take the same place in the cache.
     """
 
     @staticmethod
-    def forward(ctx: Any, own: Tensor, shared: Tensor, weight: Tensor) -> Tensor:
-        hidden = (own[:, :, None, :] + shared[:, :, :, None]).relu_()
-        ctx.save_for_backward(own, shared, weight, hidden)
-        return torch.tensordot(weight, hidden, 1)
+    def forward(ctx: Any, own: Tensor, shared: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(own, shared, weight)
+        # relu(a + b) = max(a, -b) + b, which takes one pass over the pairs and not two.
+        larger = torch.maximum(own[:, :, None, :], -shared[:, :, :, None])
+        rest = torch.addmv(bias, shared.flatten(1).T, weight)
+        return (weight @ larger.flatten(1)).view(larger.shape[1:]).add_(rest.view(*shared.shape[1:], 1))
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        own, shared, weight, hidden = ctx.saved_tensors
-        passed = torch.ops.aten.leaky_relu_backward(grads[0].contiguous().expand_as(hidden), hidden, 0, True)
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        own, shared, weight = ctx.saved_tensors
+        passed = own[:, :, None, :] + shared[:, :, :, None]
+        torch.ops.aten.leaky_relu_backward.grad_input(
+            grads[0].contiguous(), passed, 0, False, grad_input=passed
+        )
         by_own, by_shared, scale = passed.sum(2), passed.sum(3), weight[:, None, None]
-        return scale * by_own, scale * by_shared, (by_own * own + by_shared * shared).sum((1, 2))
+        by_weight = (by_own * own).addcmul_(by_shared, shared).sum((1, 2))
+        return by_own.mul_(scale), by_shared.mul_(scale), by_weight, grads[0].sum()
 
 
 class PairHead(nn.Module):
@@ -81,15 +88,15 @@ class PairHead(nn.Module):
     def pairs(self, u: Tensor, r: Tensor) -> Tensor:
         """Logits (classes, sets, k, i) of each pair (u_i, r_k), for blocks of shape (sets, rows, size).
 
-        The first layer is linear, so it runs once a row and the pairs are formed by broadcasting.
+        The first layer is linear, so it runs once a row and the pairs are formed by broadcasting. Two classes
+        get one logit, that of the second against the first.
         """
         with float32(u):
             # Features first, so that every operation runs along the long axis of pairs.
             own, shared = (part.permute(2, 0, 1).contiguous() for part in (self.own(u), self.shared(r)))
             weight, bias = self.out.weight, self.out.bias
-            if len(bias) == 2:  # Only the difference between the two logits counts.
-                difference = PairLogit.apply(own, shared, weight[1] - weight[0]) + bias.diff()
-                return torch.stack([torch.zeros_like(difference), difference])
+            if len(bias) == 2:
+                return PairLogit.apply(own, shared, weight[1] - weight[0], bias[1] - bias[0])[None]
             hidden = self.relu(own[:, :, None, :] + shared[:, :, :, None])
             return torch.addmm(bias[:, None], weight, hidden.flatten(1)).unflatten(1, hidden.shape[1:])
 

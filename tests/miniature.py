@@ -4,6 +4,7 @@ import gzip
 import struct
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 ATTRIBUTES = [*(f"Attribute_{index}" for index in range(35)), "Black_Hair", "Mouth_Slightly_Open"]
@@ -85,6 +86,37 @@ def write_mnist(root, train=600, test=200):
     return folder
 
 
+def acs_rows(count=600):
+    """As OpenML has them: all floats, with the income itself."""
+    generator = np.random.default_rng(0)
+    highest = {"AGEP": 90, "COW": 8, "SCHL": 24, "MAR": 5, "OCCP": 40, "POBP": 20, "RELP": 17, "WKHP": 60}
+    highest |= {"SEX": 2, "RAC1P": 3}
+    rows = pd.DataFrame({name: generator.integers(1, most + 1, count) for name, most in highest.items()})
+    return rows.assign(ST=[6, 36] * (count // 2), PINCP=2000 * rows.SCHL + 800 * rows.WKHP).astype(float)
+
+
+def compas_rows(count=500):
+    generator = np.random.default_rng(0)
+    counts = ("juv_fel_count", "juv_misd_count", "juv_other_count", "priors_count", "decile_score")
+    rows = pd.DataFrame({name: generator.poisson(2, count) for name in counts}).assign(
+        name="someone",
+        age=generator.integers(18, 70, count),
+        sex=generator.choice(["Female", "Male"], count),
+        race=generator.choice(["African-American", "Caucasian", "Other"], count, p=[0.5, 0.4, 0.1]),
+        c_charge_degree=generator.choice(["F", "M"], count),
+        days_b_screening_arrest=generator.choice([-1, 0, 40, np.nan], count, p=[0.5, 0.4, 0.05, 0.05]),
+        score_text=generator.choice(["Low", "High", "N/A"], count, p=[0.5, 0.48, 0.02]),
+    )
+    again = (rows.priors_count + generator.normal(size=count) > 2).astype(int)
+    return rows.assign(is_recid=again, two_year_recid=again)
+
+
+def write_tables(root):
+    for name, rows in (("acs/acsincome_2018", acs_rows()), ("compas/compas-scores-two-years", compas_rows())):
+        (root / name).parent.mkdir()
+        rows.to_csv(root / f"{name}.csv", index=False)
+
+
 def write_all(root):
-    for write in (write_celeba, write_utkface, write_dogs_cats, write_mnist):
+    for write in (write_celeba, write_utkface, write_dogs_cats, write_mnist, write_tables):
         write(root)

@@ -1,6 +1,7 @@
 """The settings of a search's trials. Each follows from its number and from earlier waves' results alone."""
 
 import itertools
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 LADDER = (3 / 8, 3 / 4, 1, None, 9 / 16, 1 / 8)
 """The first trials' fairness weights, as places in its range. None is a weight of 0."""
 SECOND_LADDER = (1 / 2, 7 / 8, 1 / 4, 11 / 16, 1)
-"""Those of the next trials, which take the other choices, and draw the other ranges at random."""
+"""Those of the next trials, which take the other choices, and spread evenly over the other ranges."""
 WAVE = 5
 """The trials that are then drawn at once, however many run at a time."""
 ATTEMPTS = 50
@@ -26,6 +27,10 @@ ATTEMPTS = 50
 def waves(trials: int) -> Iterator[range]:
     starts = [0, *range(len(LADDER) + len(SECOND_LADDER), trials, WAVE), trials]
     return itertools.starmap(range, itertools.pairwise(starts))
+
+
+def at(place: float, bounds: Range) -> float:
+    return rounded(bounds.low * (bounds.high / bounds.low) ** place, bounds)
 
 
 def rounded(value: float, bounds: Range) -> float:
@@ -60,31 +65,30 @@ class Sampler:
             values = next(itertools.islice(grid, number, None), None)
             return None if values is None else dict(zip(names[::-1], values[::-1], strict=True))
         for attempt in range(ATTEMPTS):
-            setting = {} if attempt else self.on_ladder(number)
-            if attempt or number >= len(LADDER):
-                setting = self.drawn(number, attempt, earlier, results) | setting
+            setting = None if attempt else self.on_ladder(number)
+            setting = self.drawn(number, attempt, earlier, results) if setting is None else setting
             if setting not in earlier.values():
                 return setting
         return None
 
-    def on_ladder(self, number: int) -> dict[str, Any]:
-        places = (*LADDER, *SECOND_LADDER)
+    def on_ladder(self, number: int) -> dict[str, Any] | None:
+        places, rung = (*LADDER, *SECOND_LADDER), number - len(LADDER)
         if number >= len(places):
-            return {}
-        setting = {
-            name: values[0]
-            if number < len(LADDER) or len(values) == 1
-            else values[1 + number % (len(values) - 1)]
-            for name, values in self.choices.items()
-        }
-        if self.dial in self.ranges:
-            bounds, place = self.ranges[self.dial], places[number]
-            weight = bounds.low * (bounds.high / bounds.low) ** (place or 0)
-            setting = {
-                self.dial: 0 if place is None and not bounds.whole else rounded(weight, bounds)
-            } | setting
-        elif self.dial in self.choices:
-            setting[self.dial] = self.choices[self.dial][number % len(self.choices[self.dial])]
+            return None
+        setting: dict[str, Any] = {}
+        for name, values in self.space.items():
+            if not isinstance(values, Range):
+                others = values[1:] or values
+                usual = values[number % len(values)] if name == self.dial else values[0]
+                setting[name] = usual if rung < 0 or name == self.dial else others[rung % len(others)]
+            elif name == self.dial:
+                place = places[number]
+                setting[name] = 0 if place is None and not values.whole else at(place or 0, values)
+            elif rung >= 0:  # A Latin hypercube, since five random draws would leave gaps.
+                order = random.Random(f"{name} {self.seed}").sample(
+                    range(len(SECOND_LADDER)), len(SECOND_LADDER)
+                )
+                setting[name] = at((order[rung] + 0.5) / len(order), values)
         return setting
 
     def distributions(self) -> "dict[str, BaseDistribution]":

@@ -89,7 +89,9 @@ class Search:
         recorded, means = ledger.settings(*self.pair), pd.DataFrame()
         for wave in waves(self.trials):
             for number in wave:
-                setting = recorded.get(number) or sampler.setting(number, self.settings, means)
+                setting = (
+                    recorded[number] if number in recorded else sampler.setting(number, self.settings, means)
+                )
                 if setting is not None:
                     self.settings[number] = setting
             keys = self.keys(dict.fromkeys(self.settings, 1), first)

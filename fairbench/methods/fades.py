@@ -59,9 +59,9 @@ class FADES(Autoencoder):
                 search={"cmi_weight": [0, 100, 300, 3000], "weight_decay": [0, 1]},
                 space={
                     "cmi_weight": Range(10, 100_000),
-                    "beta": Range(0.01, 1),
-                    "label_weight": Range(3, 100),
-                    "tc_weight": Range(1, 300),
+                    "beta": Range(0.05, 1),
+                    "label_weight": Range(10, 1000),
+                    "tc_weight": Range(1, 100),
                     "code_size": Range(1, 8, whole=True),
                     "release": ["mean", "sample"],
                 },

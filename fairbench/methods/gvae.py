@@ -48,7 +48,7 @@ class GVAE(Autoencoder):
                 search={"inhibition_weight": [0, 10, 100, 10000], "weight_decay": [0, 1]},
                 space={
                     "inhibition_weight": Range(10, 100_000),
-                    "label_weight": Range(5, 300),
+                    "label_weight": Range(10, 1000),
                     "code_size": Range(1, 8, whole=True),
                     "release": ["mean", "sample"],
                 },

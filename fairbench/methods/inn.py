@@ -65,8 +65,8 @@ class INN(Autoencoder):
                 settings={"lr": 0.006, "depth": 2, "head_hidden": [64, 64], "flow_noise": 0.7},
                 search={"reversal_weight": [0, 0.1, 0.5, 10], "weight_decay": [0, 1]},
                 space={
-                    "reversal_weight": Range(0.03, 10),
-                    "latents": Range(3, 32, whole=True),
+                    "reversal_weight": Range(0.01, 10),
+                    "latents": Range(4, 32, whole=True),
                     "flow_noise": Range(0.05, 1),
                 },
             ),

@@ -54,8 +54,8 @@ class ODVAE(Autoencoder):
                 settings={"prior_weight": 0.01},
                 search={"entropy_weight": [0, 3, 30, 1000], "weight_decay": [0, 1]},
                 space={
-                    "entropy_weight": Range(0.1, 10_000),
-                    "prior_weight": Range(0.003, 1),
+                    "entropy_weight": Range(0.1, 1000),
+                    "prior_weight": Range(0.01, 3),
                     "code_size": Range(1, 8, whole=True),
                     "release": ["mean", "sample"],
                 },

@@ -115,3 +115,16 @@ def test_a_server_that_answers_503_is_given_up_on(refused, server, tmp_path, mon
         tracker.finish()
     wandb.teardown()
     assert capsys.readouterr().err.count("Warning: wandb failed") == 1
+
+
+def test_tune_makes_one_sweep_for_each_method_and_a_run_with_the_fronts(server, fairbench, in_process):
+    wandb.teardown()
+    command = ("tune", "--datasets=compas", "--methods=hsic,laftr", "--trials=1", "--seeds=1", "--wandb")
+    for _ in range(2):
+        fairbench(*command, "--set=trainer.max_steps=20")
+    wandb.teardown()
+    assert [sweep["name"] for sweep in server.sweeps] == ["compas-hsic", "compas-laftr"]
+    assert server.sweeps[1]["parameters"]["model.gamma"]["distribution"] == "log_uniform_values"
+    assert "sweep1" in server.joined
+    assert "WANDB_SWEEP_ID" not in os.environ
+    assert any("fronts" in run for run in server.history.values())

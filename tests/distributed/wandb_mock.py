@@ -14,6 +14,8 @@ class MockWandb(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.config, self.trials, self.history = "", [], {}
+        self.sweeps, self.joined = [], set()
+        """Each sweep's config, and the sweeps that runs have named."""
         self.refuses = lambda path: False
         """Whether a request gets a 503."""
 
@@ -28,8 +30,9 @@ class MockWandb(ThreadingHTTPServer):
                 }
             case "UpsertSweep":
                 self.config = variables["config"]
+                self.sweeps.append(yaml.safe_load(self.config))
                 space = yaml.safe_load(self.config)["parameters"]
-                points = itertools.product(*(spec["values"] for spec in space.values()))
+                points = itertools.product(*(spec.get("values", ()) for spec in space.values()))
                 self.trials = [
                     {key: {"value": v} for key, v in zip(space, point, strict=True)} for point in points
                 ]
@@ -57,6 +60,7 @@ class MockWandb(ThreadingHTTPServer):
                     commands = [run | {"args": self.trials.pop()}]
                 return {"agentHeartbeat": {"agent": {"id": "agent1"}, "commands": json.dumps(commands)}}
             case "UpsertBucket":
+                self.joined.add(variables.get("sweep"))
                 bucket = {
                     "id": "b",
                     "name": variables.get("name") or "run",

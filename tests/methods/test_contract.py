@@ -13,6 +13,7 @@ from tests.planted import Planted, quiet_trainer, train
 VAES = [methods.FADES, methods.GVAE, methods.FFVAE, methods.ODVAE, methods.FairDisCo, methods.FairFactorVAE]
 VAES += [methods.CVAE, methods.VFAE, methods.INN, methods.FADESPlus]
 TRAINED = [*VAES, methods.ERM, methods.Reweighting, methods.LEACE, methods.LNTL]
+TRAINED += [methods.LAFTR, methods.HSIC, methods.GroupDRO]
 OWN_LOSSES = ("discriminator", "adversary", "multipliers")
 
 
@@ -59,7 +60,7 @@ def test_a_batch_of_one_group_and_one_class_is_finite(kind):
     assert all(parameter.grad.isfinite().all() for parameter in method.parameters())
 
 
-@pytest.mark.parametrize("kind", [*VAES, methods.LNTL])
+@pytest.mark.parametrize("kind", [*VAES, methods.LNTL, methods.LAFTR])
 def test_adversaries_learn_from_their_own_losses_and_nothing_else_does(kind):
     method, batch = built(kind)
     adversaries = {name.split(".")[0] for name, part in method.named_modules() if isinstance(part, Opponent)}

@@ -35,7 +35,7 @@ def method_numbers(card):
     kind = entries.import_class(card.class_path, "Method")
     if not card.trains:
         planted = Planted(400)
-        metrics = evaluate(kind(data=planted.description), planted, with_test=False)["val"].metrics
+        metrics = evaluate(train(kind, planted, steps=1), planted, with_test=False)["val"].metrics
         return [metrics[name] for name in ("acc", "dp", "auc")]
     numbers = []
     for module, settings in (

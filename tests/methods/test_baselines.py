@@ -1,0 +1,70 @@
+"""What the further baselines and the controls' knobs do to a planted bias."""
+
+import numpy as np
+import pytest
+import torch
+from fairlearn.postprocessing import ThresholdOptimizer
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+
+from fairbench import methods
+from fairbench.evaluation.probe import Probe
+from fairbench.methods.thresholds import GroupThresholds, gap_rates
+from tests.planted import Planted, train
+
+
+def probed(kind, **settings):
+    probe = Probe()
+    train(
+        kind, Planted(4001, batch_size=256), steps=300, callbacks=[probe], hidden=[32], latents=1, **settings
+    )
+    return probe.results["val"].metrics
+
+
+@pytest.mark.parametrize(
+    ("kind", "weight", "gap", "settings"),
+    [
+        (methods.LAFTR, 5, "eod", {}),
+        (methods.LAFTR, 5, "dp", {"parity": True}),
+        (methods.HSIC, 30, "eod", {}),
+        (methods.HSIC, 30, "dp", {"parity": True}),
+        (methods.GroupDRO, 0.05, "eod", {}),
+        (methods.Reweighting, 1, "eod", {}),
+    ],
+)
+def test_the_fairness_weight_closes_its_gap(kind, weight, gap, settings):
+    plain, fair = (probed(kind, **{kind.dial: value}, **settings) for value in (0, weight))
+    assert fair[gap] < plain[gap] - 0.15
+    assert fair["acc"] > 0.65
+
+
+def test_pca_gives_scikit_learns_components():
+    data = Planted(400)
+    x = data.splits.train.batch(slice(None)).x
+    expected = torch.from_numpy(PCA(2).fit_transform(x.numpy()))
+    torch.testing.assert_close(train(methods.PCA, data, latents=2)(x), expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("groups", [2, 3])
+@pytest.mark.parametrize("parity", [False, True])
+def test_group_thresholds_remove_their_share_of_the_gap_and_at_1_match_fairlearn(parity, groups):
+    x, y, s = (part.numpy() for part in Planted(30_000, groups=groups).splits.train.batch(slice(None)))
+    model = LogisticRegression().fit(x, y)
+    scores = model.predict_proba(x)[:, 1]
+
+    def gap_and_accuracy(decisions):
+        rates = [gap_rates(y[s == group], decisions[s == group], parity) for group in range(groups)]
+        return np.ptp(rates, axis=0).sum(), (decisions == y).mean()
+
+    plain, half, whole = (
+        gap_and_accuracy(GroupThresholds.fit(scores, y, s, groups, strength, parity).decide(scores, s, 0))
+        for strength in (0, 0.5, 1)
+    )
+    assert (half[0], whole[0]) == pytest.approx((gap_and_accuracy(scores > 0.5)[0] / 2, 0), abs=0.03)
+    assert half[1] > (plain[1] + whole[1]) / 2
+    constraint = "demographic_parity" if parity else "equalized_odds"
+    theirs = ThresholdOptimizer(
+        estimator=model, constraints=constraint, predict_method="predict_proba", prefit=True
+    )
+    decisions = theirs.fit(x, y, sensitive_features=s).predict(x, sensitive_features=s, random_state=0)
+    assert whole[1] == pytest.approx((decisions == y).mean(), abs=0.005)

@@ -9,7 +9,7 @@ from itertools import chain, repeat
 
 import torch
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
@@ -26,6 +26,13 @@ MIXED = False
 
 def precision(x: Tensor) -> torch.autocast:
     return torch.autocast(x.device.type, torch.bfloat16, enabled=MIXED)
+
+
+def with_plain_layers(network: nn.Module) -> None:
+    """The authors' linear layers are torch's own, which leave the choice of a library to torch."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear):
+            layer.__class__ = nn.Linear
 
 
 class Rows(Dataset):

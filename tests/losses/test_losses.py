@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy, linear, one_hot
 
-from fairbench.losses import adversarial, dependence
+from fairbench.losses import adversarial, dependence, products
 from fairbench.losses.cmi import conditional_entropies
 from fairbench.losses.dependence import distance_covariance
-from fairbench.losses.discrepancy import mean_discrepancy
+from fairbench.losses.discrepancy import WeightedKernel, mean_discrepancy
 from fairbench.nn.decoders import ImageDecoder, TableDecoder
 from fairbench.nn.gaussian import Gaussian
 from fairbench.nn.heads import PairHead
+from fairbench.nn.linear import Linear
 
 
 @pytest.fixture(autouse=True)
@@ -61,10 +62,11 @@ def test_distance_covariance_matches_quadrature():
     torch.testing.assert_close(distance_covariance(mean, variance, one_hot(s).float()), expected)
 
 
-def test_distance_covariance_matches_the_sum_over_groups_across_tiles(monkeypatch):
+@pytest.mark.parametrize("size", [4, 10])
+def test_distance_covariance_matches_the_sum_over_groups_across_tiles(monkeypatch, size):
     monkeypatch.setattr(dependence, "TILE", 8)
-    mean = torch.randn(21, 4, dtype=torch.float64, requires_grad=True)
-    variance = (torch.rand(21, 4, dtype=torch.float64) + 0.2).requires_grad_()
+    mean = torch.randn(21, size, dtype=torch.float64, requires_grad=True)
+    variance = (torch.rand(21, size, dtype=torch.float64) + 0.2).requires_grad_()
     s = torch.randint(3, (21,))
     overlap = Normal(mean[:, None], (variance[:, None] + variance).sqrt()).log_prob(mean).sum(2).exp()
     expected = sum(
@@ -72,7 +74,7 @@ def test_distance_covariance_matches_the_sum_over_groups_across_tiles(monkeypatc
         for g in (s == a for a in range(3))
     )
     ours = distance_covariance(mean, variance, one_hot(s, 4).double())
-    same_value_and_gradient(ours, expected * (4 * math.pi) ** 2, [mean, variance], 1e-10)
+    same_value_and_gradient(ours, expected * (4 * math.pi) ** (size / 2), [mean, variance], 1e-10)
 
 
 def test_distance_covariance_known_values():
@@ -83,6 +85,12 @@ def test_distance_covariance_known_values():
     assert distance_covariance(0 * two, ones, torch.eye(2)) == 0
     assert distance_covariance(two, ones, ones) == 0
     assert distance_covariance(torch.randn(2, 512), torch.ones(2, 512), torch.eye(2)) == pytest.approx(0.25)
+
+
+def test_distance_covariance_holds_for_very_narrow_and_very_wide_posteriors():
+    variance = torch.tensor([1e-8, 1e8]).repeat_interleave(8).repeat(2, 1)
+    mean = torch.tensor([[0.0], [1.0]]).expand(2, 16)
+    assert distance_covariance(mean, variance, torch.eye(2)) == pytest.approx(0.25, 1e-4)
 
 
 def test_kl_matches_torch_distributions():
@@ -154,6 +162,30 @@ def test_the_mean_discrepancy_is_that_of_each_pair_of_groups():
     assert mmd([0.0, 1.0, 0.0], [0, 1, 2], size=3) == pytest.approx(2 * 1.26424 / 3, abs=1e-5)
     assert mmd([0.0, 1.0, 1.0, 0.0], [0, 0, 1, 1]) == pytest.approx(0, abs=1e-6)
     assert mmd([0.0, 1.0], [1, 1]) == 0
+
+
+def test_the_weighted_kernel_has_the_gradient_of_its_sum():
+    z, half = torch.randn(512, 10, requires_grad=True), torch.randn(512, 512) / 512
+    weights = half + half.T
+    expected = (weights * (-(z[:, None] - z).square().sum(2) / 7).exp()).sum()
+    same_value_and_gradient(WeightedKernel.apply(z, weights, 7), expected, [z])
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_linear_layer_by_onednn_is_torchs_own(monkeypatch, bias):
+    monkeypatch.setattr(products, "prefers_onednn", lambda: True)
+    layer, wide = Linear(100, 90, bias), torch.randn(300, 120, requires_grad=True)
+    inputs = [wide, *layer.parameters()]
+    ours, theirs = layer(wide[:, 20:]), linear(wide[:, 20:], layer.weight, layer.bias)
+    assert "Affine" in ours.grad_fn.name()
+    same_value_and_gradient(ours.mean(), theirs.mean(), inputs)
+    same_value_and_gradient(ours.square().mean(), theirs.square().mean(), inputs)
+    # A user's method may penalise a gradient, or take one by `torch.func`.
+    slopes = [torch.autograd.grad(out.square().sum(), wide, create_graph=True)[0] for out in (ours, theirs)]
+    same_value_and_gradient(*(slope.square().mean() for slope in slopes), inputs)
+    by_func = torch.func.grad(lambda x: layer(x).square().sum())(wide[:, 20:])
+    torch.testing.assert_close(by_func, slopes[1][:, 20:])
 
 
 def test_the_divergence_between_two_gaussians_matches_torch():

@@ -5,6 +5,7 @@ and precision. `ours` goes through `fit`'s own trainer, and `peak` is the time o
 and convolutions at the rate of a large matrix product.
 """
 
+import gc
 import sys
 import tempfile
 import time
@@ -109,6 +110,7 @@ def ours(run: Run, trainer: Trainer, clock: Clock) -> None:
 
 def baseline(run: Run, trainer: Trainer, clock: Clock) -> None:
     data, method = run.data, run.method.to(trainer.strategy.root_device)
+    baselines.with_plain_layers(method)
     baselines.MIXED = trainer.precision == "bf16-mixed"
     with tempfile.TemporaryDirectory() as folder:
         files = data.write_files(Path(folder)) if hasattr(data, "write_files") else []
@@ -150,4 +152,5 @@ def seconds(name: str, side: str, flags: Sequence[str] = (), steps: int | None =
 
 
 if __name__ == "__main__":
+    gc.freeze()  # As the command does after its imports.
     print(seconds(sys.argv[1], sys.argv[2], sys.argv[3:]))

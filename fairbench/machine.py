@@ -37,6 +37,23 @@ def threads(count: int) -> Iterator[None]:
             torch.set_num_threads(before)
 
 
+@contextmanager
+def importing_torch() -> Iterator[None]:
+    """Keeps the garbage collector off all that torch's first import makes, now and at the process's exit.
+
+    It would free nothing there, and take as long as half of the import.
+    """
+    if "torch" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def memory() -> int:
     """The bytes that are free to use, within any limit of the container or of the Slurm job."""
     import psutil
@@ -62,6 +79,14 @@ def release_memory() -> None:
     pyarrow.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def start_children_on_huge_pages() -> None:
+    """Processes started from now on keep glibc's heap in pages of 2 MB, which saves a tenth of a small step.
+
+    glibc reads this only as a process starts. Other systems ignore it.
+    """
+    os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
 
 
 @cache

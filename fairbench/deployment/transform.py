@@ -10,6 +10,7 @@ from fairbench.deployment.destinations import require_destinations, require_noth
 from fairbench.deployment.sheets import write_table
 from fairbench.errors import FairbenchError
 from fairbench.framework import forgo_lightning
+from fairbench.machine import importing_torch
 
 
 def transform(
@@ -30,9 +31,10 @@ def transform(
             "Give DATA and --out FILE for representations, or --export FILE for the encoder, or both."
         )
     require_destinations(run, data, out, export)
-    if is_whole_process and model is None:
-        forgo_lightning()
-    from fairbench.deployment.encoder import Encoder  # Only now, so that a refusal does not wait for torch.
+    with importing_torch():  # Only now, so that a refusal does not wait for it.
+        if is_whole_process and model is None:
+            forgo_lightning()
+        from fairbench.deployment.encoder import Encoder
 
     encoder = Encoder.load(run, model)
     if data and out:

@@ -16,8 +16,11 @@ from torch.nn.functional import adaptive_avg_pool2d
 
 from fairbench.data.split import as_input
 from fairbench.evaluation.classifier import Classifier, fit_cnn, fit_mlp
+from fairbench.machine import release_memory
 
 LOOKUP = "lookup"
+MANY_VALUES = 2**22
+"""scikit-learn's copies of more are too large for the holes that training has left in the heap."""
 
 
 def auc(labels: np.ndarray, scores: np.ndarray) -> float:
@@ -81,6 +84,8 @@ def fit_attackers(z: np.ndarray, s: np.ndarray, *, groups: int, seed: int) -> di
         }
 
     def fitted(model: Any) -> Classifier:
+        if z.size > MANY_VALUES:
+            release_memory()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(z, s)
         # A column for every group, including any that these rows lack.

@@ -12,7 +12,7 @@ from typing import Any
 
 from fairbench.errors import FairbenchError
 from fairbench.execution.jobs import Job, Outcome, Work
-from fairbench.machine import cores
+from fairbench.machine import cores, start_children_on_huge_pages
 
 
 def kill_group(leader: int) -> None:
@@ -53,6 +53,7 @@ class Worker:
         self.environment = environment
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=serve, args=(theirs, environment, work))
+        start_children_on_huge_pages()
         self.process.start()
         theirs.close()
 

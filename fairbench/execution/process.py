@@ -1,7 +1,6 @@
 """Settings of the whole process that make small steps faster, and runs repeatable."""
 
 import ctypes
-import gc
 import platform
 from functools import cache
 
@@ -24,7 +23,6 @@ def keep_freed_memory() -> None:
 
 @cache
 def tune_process() -> None:
-    gc.freeze()  # Or every full collection would visit all that torch and Lightning import.
     keep_freed_memory()
     torch.backends.cudnn.deterministic = True
     has_cuda()

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -80,7 +81,8 @@ class Run:
         for message in EXPECTED_WARNINGS:
             warnings.filterwarnings("ignore", message)
         tune_process()
-        self.cli = RunCLI(command, args)
+        # jsonargparse leaves its parser in a context variable, where it would keep this run's data alive.
+        self.cli = copy_context().run(RunCLI, command, args)
         self.method, self.data, self.options = self.cli.model, self.cli.datamodule, self.cli.config
         self.draw = draw
         self.name = self.options.name or self.method.name

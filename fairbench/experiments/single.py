@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fairbench.execution.jobs import QUIET, Outcome
-from fairbench.machine import release_memory
+from fairbench.machine import importing_torch, release_memory
 
 if TYPE_CHECKING:
     from fairbench.execution.run import Run
@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 
 def prepare(command: str, args: Sequence[str]) -> "Run":
     """Only this imports torch, so that the process which hands out jobs never does."""
-    from fairbench.execution.run import Run
-    from fairbench.experiments.pictures import draw
+    with importing_torch():
+        from fairbench.execution.run import Run
+        from fairbench.experiments.pictures import draw
 
     return Run(command, list(args), draw)
 

@@ -74,3 +74,18 @@ def test_no_worker_or_rank_outlives_the_command(stop, tmp_path):
         assert eventually(lambda: mark.exists() and mark.read_text())
         os.kill(parent.pid, stop)
     assert eventually(lambda: all(map(is_gone, mark.read_text().split())))
+
+
+KEEPS_NO_RUN = """
+import gc, sys
+from fairbench.experiments.single import fit_here
+
+for seed in range(2):
+    fit_here(["--config=configs/adult/majority.yaml", f"--seed_everything={seed}", *sys.argv[1:]])
+    gc.unfreeze()  # Or a run that is frozen would not be listed.
+    assert not [one for one in gc.get_objects() if type(one).__name__ == "Adult"]
+"""
+
+
+def test_a_worker_keeps_none_of_its_runs_data(tmp_path):
+    subprocess.run([sys.executable, "-c", KEEPS_NO_RUN, f"--trainer.default_root_dir={tmp_path}"], check=True)

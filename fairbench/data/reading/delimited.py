@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from bs4 import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
 from fairbench.data.reading.cells import TEXT, TOP_ROWS, Cells, FileOptions, header_of, named, require_size
@@ -24,12 +23,16 @@ CHUNK_CELLS = 200_000
 LONGEST_CELL = 2**31 - 1
 
 
-def decoded(content: bytes, options: FileOptions) -> tuple[str, str | None]:
-    """The text, and its encoding."""
-    if options.encoding or not content:
-        return content.decode(options.encoding or "utf-8"), options.encoding
+def as_utf8(content: bytes, options: FileOptions) -> tuple[bytes, str | None]:
+    """The text in UTF-8, and the encoding that it had."""
+    if options.encoding:
+        return content.decode(options.encoding).encode(), options.encoding
+    if content.isascii():  # This spares a large file two copies.
+        return content, "utf-8"
+    from bs4 import UnicodeDammit
+
     text = UnicodeDammit(content, user_encodings=["utf-8", options.legacy_encoding])
-    return text.unicode_markup or "", text.original_encoding
+    return (text.unicode_markup or "").encode(), text.original_encoding
 
 
 def records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], list[str]]]:
@@ -196,9 +199,7 @@ def read_delimited(
     path: Path, content: bytes, wanted: Collection[str], options: FileOptions, most_rows: int | None
 ) -> Cells:
     csv.field_size_limit(LONGEST_CELL)
-    text, encoding = decoded(content, options)
-    content = text.encode()
-    del text
+    content, encoding = as_utf8(content, options)
     if 100 * content[:4096].count(0) > len(content[:4096]):
         raise FairbenchError(f"{path} is not text. If it is UTF-16, give --encoding utf-16-le.")
     stream = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")

@@ -4,6 +4,7 @@ Importing Lightning takes about as long as all else that `fairbench transform` d
 """
 
 from importlib import import_module
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def forgo_lightning() -> None:
 
         @property
         def device(self) -> torch.device:
-            return next(self.parameters()).device
+            return next(chain(self.parameters(), self.buffers(), [torch.zeros(0)])).device
 
     stand_ins.update(LightningModule=Module, LightningDataModule=object)
 

@@ -1,6 +1,6 @@
 """Rows of a dataset, and batches of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -79,11 +79,32 @@ class Split:
         x, y, s = (tensor.to(device) for tensor in self.stored(index))
         return Batch(as_input(x), y, s)
 
+    @property
+    def batch_rows(self) -> int:
+        """So many that their activations stay in a CPU's cache."""
+        return min(2048, max(16, 2**16 // self.store[0].numel() * 16))
+
     def batches(self, device: torch.device | str = "cpu") -> Iterator[Batch]:
-        """Every row once, in order, in batches whose activations stay in a CPU's cache."""
-        size = min(2048, max(1, 2**20 // self.store[0].numel()))
+        """Every row once, in order."""
+        size = self.batch_rows
         for start in range(0, len(self), size):
             yield self.batch(slice(start, start + size), device)
+
+    def mapped(self, function: Callable[[Batch], Tensor], device: torch.device | str = "cpu") -> Tensor:
+        """The function of every row, on the CPU.
+
+        Libraries sum in an order that follows the shapes. So the last batch is filled up, and a row's result
+        is the same to the last bit whichever rows it comes with.
+        """
+        size, result = self.batch_rows, None
+        for start in range(0, len(self), size):
+            rows = torch.arange(start, start + size).clamp(max=len(self) - 1)
+            part = function(self.batch(rows, device))[: len(self) - start]
+            # Filled in place: a list of small parts would lie between the activations, and fragment the heap.
+            result = torch.empty(len(self), *part.shape[1:], dtype=part.dtype) if result is None else result
+            result[start : start + size] = part
+        assert result is not None
+        return result
 
 
 def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None = None) -> np.ndarray:

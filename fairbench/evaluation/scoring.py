@@ -9,18 +9,25 @@ from fairbench.evaluation.oracles import oracles_of, recovery
 from fairbench.machine import threads
 from fairbench.methods import Autoencoder, Method
 from fairbench.methods.predictors import Predictor
+from fairbench.methods.untrained import FittedAtOnce
 
 
 def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str, Scored]:
     """By split. Classifiers train on one thread: their sums then have one order, whatever the machine."""
     train = data.splits.train
     scored = {"val": data.splits.val} | ({"test": data.splits.test} if with_test else {})
+    if isinstance(method, FittedAtOnce):
+        with threads(1):
+            method.fit_once(data.training_rows(method.trains_on_y), data.seed)
     if isinstance(method, Predictor):
         with threads(1):
-            scorer = method.train_on(train, data.seed)
             return {
                 name: score_predictions(
-                    scorer(split), split.y.numpy(), split.s.numpy(), method.groups, data.units_of(split)
+                    method.scores(split),
+                    split.y.numpy(),
+                    split.s.numpy(),
+                    method.groups,
+                    data.units_of(split),
                 )
                 for name, split in scored.items()
             }

@@ -199,6 +199,9 @@ class Run:
         weights = self.method.upgraded(read_checkpoint(checkpoint)["state_dict"])
         stored = {name: tensor.shape for name, tensor in weights.items()}
         wanted = {name: tensor.shape for name, tensor in self.method.state_dict().items()}
+        wanted |= {
+            name: stored[name] for name in stored.keys() & wanted if wanted[name] == (0,)
+        }  # Not yet fitted.
         if differing := sorted(name for name in stored | wanted if stored.get(name) != wanted.get(name)):
             raise FairbenchError(
                 f"{checkpoint} does not fit this config of {self.name}: '{differing[0]}' differs. "

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import chain
 from types import FrameType
 from typing import Any, ClassVar, Literal
 
@@ -81,6 +80,8 @@ class Method(TrainingModule):
     """A footnote for every table that shows it."""
     encodes: ClassVar[bool] = True
     """Whether it has an encoder that `transform` can apply."""
+    is_finite: ClassVar[bool] = False
+    """Whether its representation takes at most `self.levels` values, so that its DP can be certified."""
     decodes: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
@@ -172,11 +173,4 @@ class Method(TrainingModule):
     def encode(self, split: Split) -> Tensor:
         """The representations of a whole split, on the CPU. Images are in their stored form."""
         noise = self.row_noise()
-        parts = (as_stored(self.release_of(batch.x, noise)) for batch in split.batches(self.device))
-        first = next(parts)
-        # Filled in place: a list of small parts would lie between the activations, and fragment the heap.
-        z, start = torch.empty(len(split), *first.shape[1:], dtype=first.dtype), 0
-        for part in chain([first], parts):
-            z[start : start + len(part)] = part
-            start += len(part)
-        return z
+        return split.mapped(lambda batch: as_stored(self.release_of(batch.x, noise)), self.device)

@@ -5,14 +5,15 @@ from torch import Tensor
 
 from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.description import Description
+from fairbench.data.split import Split
 from fairbench.errors import FairbenchError
-from fairbench.methods.untrained import Untrained
+from fairbench.methods.untrained import FittedAtOnce
 
 MOST_VALUES = 100_000_000
 """Of the training rows from which it finds the components."""
 
 
-class PCA(Untrained):
+class PCA(FittedAtOnce):
     """The input's leading principal components: what a representation gives with no learning of y or s.
 
     Args:
@@ -40,6 +41,7 @@ class PCA(Untrained):
     dial = "latents"
     trains_on_y = False
     encodes = True
+    tables_only = False
     centre: Tensor
     components: Tensor
 
@@ -51,11 +53,11 @@ class PCA(Untrained):
         self.register_buffer("centre", torch.zeros(self.data.inputs))
         self.register_buffer("components", torch.zeros(self.data.inputs, self.latents))
 
-    def on_fit_start(self) -> None:
+    def fit_on(self, train: Split, seed: int) -> None:
         from sklearn import decomposition
 
-        x = self.dataset.training_sample(self.trains_on_y, MOST_VALUES // self.data.inputs).flatten(1)
-        found = decomposition.PCA(min(self.latents, len(x)), random_state=0).fit(x.numpy())
+        x = train.batch(slice(None, None, 1 + len(train) * self.data.inputs // MOST_VALUES)).x.flatten(1)
+        found = decomposition.PCA(min(self.latents, len(x)), random_state=seed).fit(x.numpy())
         self.centre.copy_(torch.from_numpy(found.mean_))
         self.components[:, : found.n_components_] = torch.from_numpy(found.components_.T)
 

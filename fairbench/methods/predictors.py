@@ -1,52 +1,50 @@
-"""Controls that release no representation and predict y directly.
+"""Controls that release no representation and predict y directly."""
 
-They take no gradient step. The probe callback fits them from the seed, as it does its own classifier, so
-their checkpoints hold no pickled estimator.
-"""
-
-from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
+import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.description import Description
 from fairbench.data.split import Split
 from fairbench.errors import FairbenchError, UnfitError
-from fairbench.methods.thresholds import GroupThresholds
-from fairbench.methods.untrained import Untrained
-
-Scorer = Callable[[Split], np.ndarray]
-"""Rows to class scores. The prediction is the class with the highest."""
-
-
-def features(split: Split) -> np.ndarray:
-    return split.batch(slice(None)).x.numpy()
+from fairbench.methods.boosted import arrays, boosted_trees, category_shares, constant, logit_trees, trees_of
+from fairbench.methods.thresholds import CANDIDATES, fit_thresholds
+from fairbench.methods.untrained import FittedAtOnce
+from fairbench.nn.noise import RowNoise
+from fairbench.nn.trees import Trees
 
 
-def boosted_trees(seed: int) -> HistGradientBoostingClassifier:
-    return HistGradientBoostingClassifier(max_iter=300, early_stopping=True, random_state=seed)
-
-
-class Predictor(Untrained):
-    tables_only = False
-    two_classes_only = False
-
-    def __init__(self, data: Description | dict[str, Any]) -> None:
-        super().__init__(data)
-        if self.tables_only and self.backbone.images:
-            raise UnfitError(f"{self.name} runs on tables only.")
-        if self.two_classes_only and self.classes != 2:
-            raise UnfitError(f"{self.name} needs two classes, and this target has {self.classes}.")
+class Predictor(FittedAtOnce):
+    is_random = False
+    """If so its scores are its decisions, 0 or 1. A row always gets the same, as it does a sample's noise."""
 
     def code(self, x: Tensor) -> Tensor:
         raise UnfitError(f"{self.name} predicts y itself, and has no representation. The probe scores it.")
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
+    def probabilities(self, x: Tensor, s: Tensor) -> Tensor:
+        """Of each class or, for a random rule, of each decision."""
         raise NotImplementedError
+
+    def row_noise(self) -> RowNoise | None:
+        return RowNoise(self.buffers(), self.data.inputs).to(self.device) if self.is_random else None
+
+    def scores_of(self, x: Tensor, s: Tensor, noise: RowNoise | None) -> Tensor:
+        p = self.probabilities(x, s)
+        return (
+            p
+            if noise is None
+            else one_hot((torch.special.ndtr(noise(x, 1))[:, 0] < p[:, 1]).long(), 2).float()
+        )
+
+    @torch.no_grad()
+    def scores(self, split: Split) -> np.ndarray:
+        noise = self.row_noise()
+        return split.mapped(lambda batch: self.scores_of(batch.x, batch.s, noise), self.device).numpy()
 
 
 class Majority(Predictor):
@@ -66,9 +64,18 @@ class Majority(Predictor):
         },
     )
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
-        shares = np.bincount(train.y, minlength=self.classes) / len(train)
-        return lambda split: np.tile(shares, (len(split), 1))
+    tables_only = False
+    shares: Tensor
+
+    def __init__(self, data: Description | dict[str, Any]) -> None:
+        super().__init__(data)
+        self.register_buffer("shares", torch.zeros(self.classes))
+
+    def fit_on(self, train: Split, seed: int) -> None:
+        self.shares.copy_(train.y.bincount(minlength=self.classes) / len(train))
+
+    def probabilities(self, x: Tensor, s: Tensor) -> Tensor:
+        return self.shares.expand(x.shape[0], -1)
 
 
 class Boosting(Predictor):
@@ -76,26 +83,32 @@ class Boosting(Predictor):
 
     card = MethodCard(
         name="boosting",
-        version=1,
+        version=2,
         position=24,
         role="control",
         presets={
             "table": Preset(),
         },
     )
-    tables_only = True
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
-        trees = boosted_trees(seed).fit(features(train), train.y.numpy())
-        return lambda split: trees.predict_proba(features(split))
+    def __init__(self, data: Description | dict[str, Any]) -> None:
+        super().__init__(data)
+        self.trees = Trees()
+
+    def fit_on(self, train: Split, seed: int) -> None:
+        x, y, s = arrays(train)
+        projection = category_shares(x, y, s, self.data)
+        model = boosted_trees(seed, y).fit(x @ projection, y)
+        self.trees.hold(projection, list(logit_trees(model, range(self.classes), self.classes)))
+
+    def probabilities(self, x: Tensor, s: Tensor) -> Tensor:
+        return self.trees(x).softmax(1)
 
 
 class ThresholdedBoosting(Boosting):
     """Boosted trees with thresholds for each group.
 
     Hardt et al., NeurIPS 2016: https://arxiv.org/abs/1610.02413
-
-    The rule is randomised, so its scores are its decisions: 0 or 1.
 
     Args:
         strength: The share of the plain trees' gap to remove, on the training rows.
@@ -112,7 +125,10 @@ class ThresholdedBoosting(Boosting):
     )
     dial = "strength"
     needs_s = True
+    is_random = True
     two_classes_only = True
+    thresholds: Tensor
+    chances: Tensor
 
     def __init__(
         self, data: Description | dict[str, Any], strength: float = 1.0, parity: bool = False
@@ -121,18 +137,26 @@ class ThresholdedBoosting(Boosting):
         if not 0 <= strength <= 1:
             raise FairbenchError(f"strength must be from 0 to 1, not {strength}.")
         self.strength, self.parity = strength, parity
+        for name in ("thresholds", "chances"):
+            self.register_buffer(name, torch.zeros(self.groups, CANDIDATES))
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
+    def fit_on(self, train: Split, seed: int) -> None:
         present = train.counts(self.classes, self.groups) > 0
         if not self.parity and (present.any(0) & ~present.all(0)).any():
             raise UnfitError(
                 "some group lacks a class in the training rows, so its odds cannot be equalised."
             )
-        plain = super().train_on(train, seed)
-        rule = GroupThresholds.fit(
-            plain(train)[:, 1], train.y.numpy(), train.s.numpy(), self.groups, self.strength, self.parity
+        super().fit_on(train, seed)
+        scores = train.mapped(lambda batch: self.trees(batch.x).softmax(1))[:, 1].numpy()
+        found = fit_thresholds(
+            scores, train.y.numpy(), train.s.numpy(), self.groups, self.strength, self.parity
         )
-        return lambda split: np.eye(2)[rule.decide(plain(split)[:, 1], split.s.numpy(), seed)]
+        self.thresholds, self.chances = (torch.from_numpy(part).float() for part in found)
+
+    def probabilities(self, x: Tensor, s: Tensor) -> Tensor:
+        passes = super().probabilities(x, s)[:, 1:] > self.thresholds[s]
+        positive = (passes * self.chances[s]).sum(1)
+        return torch.stack([1 - positive, positive], 1)
 
 
 class FairLearn(Predictor):
@@ -140,7 +164,7 @@ class FairLearn(Predictor):
 
     Agarwal et al., ICML 2018: https://arxiv.org/abs/1803.02453
 
-    The defaults are the null-sampling paper's. The rule is randomised, so its scores are its decisions.
+    The defaults are the null-sampling paper's.
 
     Args:
         bound: How far each group's rate of positives may lie from the overall rate.
@@ -150,15 +174,15 @@ class FairLearn(Predictor):
 
     card = MethodCard(
         name="fairlearn",
-        position=15,
-        version=2,
+        position=27,
+        version=3,
         role="control",
         for_parity={"parity": True},
         left_out_of=["reproduce", "compare"],
         presets={
             "table": Preset(
                 settings={"learner": "trees"},
-                space={"bound": [0.01, 0.03, 0.003, 0.06], "parity": [False, True]},
+                space={"bound": [0.01, 0.03, 0.002], "parity": [False, True]},
             ),
             "table/null-sampling": Preset(),
             "images/null-sampling": Preset(),
@@ -166,8 +190,10 @@ class FairLearn(Predictor):
         },
     )
     dial = "bound"
-    tables_only = True
+    is_random = True
     two_classes_only = True
+    chances: Tensor
+    lines: Tensor
 
     def __init__(
         self,
@@ -180,14 +206,40 @@ class FairLearn(Predictor):
         if not bound > 0:
             raise FairbenchError(f"bound must be above 0, not {bound}.")
         self.bound, self.parity, self.learner = bound, parity, learner
+        self.trees = Trees()
+        for name in ("chances", "lines"):
+            self.register_buffer(name, torch.zeros(0))
 
-    def train_on(self, train: Split, seed: int) -> Scorer:
+    def fit_on(self, train: Split, seed: int) -> None:
         from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
 
+        x, y, s = arrays(train)
+        projection = category_shares(x, y, s, self.data) if self.learner == "trees" else np.eye(x.shape[1])
         model = (
-            boosted_trees(seed) if self.learner == "trees" else LogisticRegression(solver="newton-cholesky")
+            boosted_trees(seed, y)
+            if self.learner == "trees"
+            else LogisticRegression(solver="newton-cholesky")
         )
         constraint = (DemographicParity if self.parity else EqualizedOdds)(difference_bound=self.bound)
         rule = ExponentiatedGradient(model, constraint, eps=self.bound, max_iter=50)
-        rule.fit(features(train).astype(np.float64), train.y.numpy(), sensitive_features=train.s.numpy())
-        return lambda split: np.eye(2)[rule.predict(features(split), random_state=seed).astype(int)]
+        rule.fit(x @ projection, y, sensitive_features=s)
+
+        # Each member's logit is a line in x, plus its trees.
+        chances = rule.weights_[rule.weights_ > 1e-9]
+        lines, trees = np.zeros((x.shape[1], len(chances))), []
+        for place, (member, output) in enumerate(
+            zip(rule.predictors_[chances.index], np.eye(len(chances)), strict=True)
+        ):
+            if hasattr(member, "constant"):  # Its rows' labels were all alike.
+                trees.append(constant((member.constant - 0.5) * output))
+            elif self.learner == "trees":
+                trees += trees_of(member, output[None])
+            else:
+                lines[:, place] = member.coef_[0]
+                trees.append(constant(member.intercept_ * output))
+        self.trees.hold(projection if self.learner == "trees" else projection[:, :1], trees)
+        self.chances, self.lines = torch.tensor(chances.to_numpy()).float(), torch.tensor(lines).float()
+
+    def probabilities(self, x: Tensor, s: Tensor) -> Tensor:
+        positive = (x @ self.lines + self.trees(x) > 0).float() @ self.chances
+        return torch.stack([1 - positive, positive], 1)

@@ -1,7 +1,5 @@
 """The most accurate thresholds for each group within a bound on the gap (Hardt et al. 2016)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import linprog
@@ -16,48 +14,36 @@ def gap_rates(y: np.ndarray, decisions: np.ndarray, parity: bool) -> np.ndarray:
     return np.stack([decisions[..., rows].mean(-1) for rows in strata])
 
 
-@dataclass(frozen=True)
-class GroupThresholds:
-    """Each row draws one of its group's thresholds."""
+def fit_thresholds(
+    scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: int, strength: float, parity: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's thresholds, and the chance with which a row draws each.
 
-    thresholds: np.ndarray
-    chances: np.ndarray
-    """Both of shape (groups, candidates). A group that was never seen has the threshold 0.5."""
+    A linear program removes the share `strength` of the gap at the threshold 0.5, which unseen groups keep.
+    """
+    present = np.unique(s)
+    thresholds = np.full((groups, CANDIDATES), 0.5)
+    hits, rates = [], []
+    for group in present:
+        own, truth = scores[s == group], y[s == group]
+        thresholds[group, 1:] = [-1, *np.quantile(own, np.linspace(0, 1, CANDIDATES - 3)), 2]
+        decisions = own > thresholds[group, :, None]
+        hits.append((decisions == truth).sum(1) / len(y))
+        rates.append(gap_rates(truth, decisions, parity))
+    bound = (1 - strength) * np.ptp(np.array(rates)[..., 0], axis=0).sum()
 
-    @classmethod
-    def fit(
-        cls, scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: int, strength: float, parity: bool
-    ) -> "GroupThresholds":
-        """By a linear program, which removes the share `strength` of the gap at the threshold 0.5."""
-        present = np.unique(s)
-        thresholds = np.full((groups, CANDIDATES), 0.5)
-        hits, rates = [], []
-        for group in present:
-            own, truth = scores[s == group], y[s == group]
-            thresholds[group, 1:] = [-1, *np.quantile(own, np.linspace(0, 1, CANDIDATES - 3)), 2]
-            decisions = own > thresholds[group, :, None]
-            hits.append((decisions == truth).sum(1) / len(y))
-            rates.append(gap_rates(truth, decisions, parity))
-        bound = (1 - strength) * np.ptp(np.array(rates)[..., 0], axis=0).sum()
-
-        # The unknowns are the chances, then each rate's highest and lowest over the groups.
-        by_group, kinds = block_diag(*rates), len(rates[0])
-        picks, zeros = np.tile(np.eye(kinds), (len(present), 1)), np.zeros((len(by_group), kinds))
-        spread = np.r_[np.zeros(by_group.shape[1]), np.ones(kinds), -np.ones(kinds)]
-        totals = block_diag(*np.ones((len(present), CANDIDATES)))
-        solved = linprog(
-            np.r_[-np.ravel(hits), np.zeros(2 * kinds)],
-            np.block([[by_group, -picks, zeros], [-by_group, zeros, picks], [spread]]),
-            np.r_[np.zeros(2 * len(by_group)), bound],
-            np.pad(totals, ((0, 0), (0, 2 * kinds))),
-            np.ones(len(present)),
-        )
-        chances = np.eye(1, CANDIDATES).repeat(groups, 0)
-        chances[present] = solved.x[: by_group.shape[1]].reshape(len(present), -1).clip(0)
-        return cls(thresholds, chances / chances.sum(1, keepdims=True))
-
-    def decide(self, scores: np.ndarray, s: np.ndarray, seed: int) -> np.ndarray:
-        generator, drawn = np.random.default_rng(seed), np.empty(len(s))
-        for group, (thresholds, chances) in enumerate(zip(self.thresholds, self.chances, strict=True)):
-            drawn[s == group] = generator.choice(thresholds, np.count_nonzero(s == group), p=chances)
-        return (scores > drawn).astype(int)
+    # The unknowns are the chances, then each rate's highest and lowest over the groups.
+    by_group, kinds = block_diag(*rates), len(rates[0])
+    picks, zeros = np.tile(np.eye(kinds), (len(present), 1)), np.zeros((len(by_group), kinds))
+    spread = np.r_[np.zeros(by_group.shape[1]), np.ones(kinds), -np.ones(kinds)]
+    totals = block_diag(*np.ones((len(present), CANDIDATES)))
+    solved = linprog(
+        np.r_[-np.ravel(hits), np.zeros(2 * kinds)],
+        np.block([[by_group, -picks, zeros], [-by_group, zeros, picks], [spread]]),
+        np.r_[np.zeros(2 * len(by_group)), bound],
+        np.pad(totals, ((0, 0), (0, 2 * kinds))),
+        np.ones(len(present)),
+    )
+    chances = np.eye(1, CANDIDATES).repeat(groups, 0)
+    chances[present] = solved.x[: by_group.shape[1]].reshape(len(present), -1).clip(0)
+    return thresholds, chances / chances.sum(1, keepdims=True)

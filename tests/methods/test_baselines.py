@@ -9,7 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 from fairbench import methods
 from fairbench.evaluation.probe import Probe
-from fairbench.methods.thresholds import GroupThresholds, gap_rates
+from fairbench.methods.boosted import boosted_trees, logit_trees
+from fairbench.methods.thresholds import fit_thresholds, gap_rates
+from fairbench.nn.trees import Trees
 from tests.planted import Planted, train
 
 
@@ -56,10 +58,13 @@ def test_group_thresholds_remove_their_share_of_the_gap_and_at_1_match_fairlearn
         rates = [gap_rates(y[s == group], decisions[s == group], parity) for group in range(groups)]
         return np.ptp(rates, axis=0).sum(), (decisions == y).mean()
 
-    plain, half, whole = (
-        gap_and_accuracy(GroupThresholds.fit(scores, y, s, groups, strength, parity).decide(scores, s, 0))
-        for strength in (0, 0.5, 1)
-    )
+    def decisions_at(strength):
+        thresholds, chances = fit_thresholds(scores, y, s, groups, strength, parity)
+        return ((scores[:, None] > thresholds[s]) * chances[s]).sum(1) > np.random.default_rng(0).random(
+            len(s)
+        )
+
+    plain, half, whole = (gap_and_accuracy(decisions_at(strength)) for strength in (0, 0.5, 1))
     assert (half[0], whole[0]) == pytest.approx((gap_and_accuracy(scores > 0.5)[0] / 2, 0), abs=0.03)
     assert half[1] > (plain[1] + whole[1]) / 2
     constraint = "demographic_parity" if parity else "equalized_odds"
@@ -68,3 +73,14 @@ def test_group_thresholds_remove_their_share_of_the_gap_and_at_1_match_fairlearn
     )
     decisions = theirs.fit(x, y, sensitive_features=s).predict(x, sensitive_features=s, random_state=0)
     assert whole[1] == pytest.approx((decisions == y).mean(), abs=0.005)
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0, 2], [0, 1, 3]])
+def test_trees_as_tensors_give_scikit_learns_probabilities(labels):
+    x, y, _ = (part.numpy() for part in Planted(2000, classes=len(labels)).splits.train.batch(slice(None)))
+    x, y = x.round(1), np.array(labels)[y]
+    model, trees = boosted_trees(0, y).fit(x, y), Trees()
+    trees.hold(np.eye(6), list(logit_trees(model, range(4), 4)))
+    between = np.concatenate([x, (x[1:] + x[:-1]) / 2])
+    found = trees(torch.from_numpy(between)).softmax(1)[:, labels]
+    np.testing.assert_allclose(found, model.predict_proba(between), atol=1e-5)

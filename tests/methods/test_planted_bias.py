@@ -133,7 +133,7 @@ def test_leace_hides_s_from_a_linear_classifier():
 def test_fairlearn_uses_the_slack_that_its_bound_gives():
     data = Planted(3001, agreement=0.8)
     rows = data.splits.train
-    positive = methods.FairLearn(data.description).train_on(rows, 0)(rows).argmax(1)
+    positive = train(methods.FairLearn, data).scores(rows).argmax(1)
     assert max(abs(positive[rows.s == group].mean() - positive.mean()) for group in (0, 1)) == pytest.approx(
         0.1, abs=0.04
     )
@@ -143,7 +143,7 @@ def test_group_thresholds_close_the_gaps_of_boosted_trees():
     data = Planted(6001)
     eod = []
     for kind in (methods.Boosting, methods.ThresholdedBoosting):
-        prediction = kind(data.description).train_on(data.splits.train, 0)(data.splits.val).argmax(1)
+        prediction = train(kind, data).scores(data.splits.val).argmax(1)
         y, s = data.splits.val.y.numpy(), data.splits.val.s.numpy()
         eod.append(
             sum(abs(np.diff([prediction[(y == c) & (s == g)].mean() for g in (0, 1)])) for c in (0, 1))

@@ -1,0 +1,143 @@
+import hashlib
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairbench.catalog.cards import MethodCard, Preset, Range
+from fairbench.data.description import Description
+from fairbench.data.split import Split
+from fairbench.errors import FairbenchError
+from fairbench.methods.boosted import arrays, boosted_trees, category_shares, logit_trees
+from fairbench.methods.untrained import FittedAtOnce
+from fairbench.nn.trees import Tree, Trees
+
+FOLDS = 3
+STEPS = 60
+MOST_LEVELS = 64
+
+
+class Beliefs:
+    """Trees for p(y | x) and p(s | x), and each training row's probabilities from trees that never saw it.
+
+    They do not depend on the fairness weight, so a process keeps its last ones for the next trial.
+    """
+
+    last: "tuple[object, Beliefs] | None" = None
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, s: np.ndarray, data: Description, seed: int) -> None:
+        self.projection = category_shares(x, y, s, data)
+        features, size = x @ self.projection, 2 + data.groups
+        folds = np.random.default_rng(seed).permutation(len(x)) % FOLDS
+        self.trees: list[Tree] = []
+        self.held_out = np.zeros((len(x), size), np.float32)
+        for labels, places in ((y, np.arange(2)), (s, np.arange(2, size))):
+            self.trees += logit_trees(
+                boosted_trees(seed, labels).fit(features, labels), places.tolist(), size
+            )
+            for held in (folds == fold for fold in range(FOLDS)):
+                own = x @ category_shares(x[~held], y[~held], s[~held], data)
+                model = boosted_trees(seed, labels[~held]).fit(own[~held], labels[~held])
+                self.held_out[np.ix_(held, places[model.classes_])] = model.predict_proba(own[held])
+
+    @classmethod
+    def of(cls, x: np.ndarray, y: np.ndarray, s: np.ndarray, data: Description, seed: int) -> "Beliefs":
+        key = (data, seed, *(hashlib.blake2b(np.ascontiguousarray(part).data).digest() for part in (x, y, s)))
+        if cls.last is None or cls.last[0] != key:
+            cls.last = key, cls(x, y, s, data, seed)
+        return cls.last[1]
+
+
+class FairScore(FittedAtOnce):
+    """This project's own method: an ordered score of a few levels, whose DP can be certified.
+
+    `docs/certificates.md` describes it. Boosted trees estimate p(y | x) and p(s | x). Between each two levels
+    is a cut b_i, at a quantile of p(y | x), and one cut is at 0.5. A row passes cut i if
+
+        p(y | x) - b_i - sum_g m_ig (p(g | x) / P(g) - 1) > 0
+
+    which is the most accurate rule for its cost under a penalty on DP (Menon and Williamson, FAT* 2018:
+    https://proceedings.mlr.press/v81/menon18a.html). Each Lagrange multiplier m_ig is l times the gap that it
+    leaves between group g and all rows. It releases the share of positives among the level's training rows.
+
+    Args:
+        strength: l, the fairness weight.
+        levels: The number of values that the score takes.
+
+    Example:
+        >>> method = FairScore(data=describe(x, y, s), strength=30)
+        >>> trainer.fit(method, DataLoader(TensorDataset(x, y, s), 64))
+        >>> method(x).shape
+        torch.Size([200, 1])
+    """
+
+    card = MethodCard(
+        name="fair-score",
+        version=1,
+        position=18,
+        left_out_of=["reproduce"],
+        presets={"table": Preset(space={"strength": Range(0.1, 300)})},
+    )
+    dial = "strength"
+    caveat = "This project's own method."
+    encodes = True
+    is_finite = True
+    two_classes_only = True
+    cuts: Tensor
+    multipliers: Tensor
+    shares: Tensor
+    values: Tensor
+
+    def __init__(self, data: Description | dict[str, Any], strength: float = 30.0, levels: int = 8) -> None:
+        super().__init__(data)
+        if not (strength >= 0 and 2 <= levels <= MOST_LEVELS):
+            raise FairbenchError(f"strength must be 0 or more, and levels from 2 to {MOST_LEVELS}.")
+        self.strength, self.latents = strength, 1
+        self.trees = Trees()
+        self.register_buffer("cuts", torch.zeros(levels - 1))
+        self.register_buffer("multipliers", torch.zeros(self.groups, levels - 1))
+        self.register_buffer("shares", torch.ones(self.groups))
+        self.register_buffer("values", torch.zeros(levels))
+
+    @property
+    def levels(self) -> int:
+        return len(self.values)
+
+    def level(self, p: Tensor) -> Tensor:
+        """The number of cuts that each row passes, from p(y | x) and p(s | x) side by side."""
+        return (p[:, 1:2] - self.cuts > (p[:, 2:] / self.shares - 1) @ self.multipliers).sum(1)
+
+    def code(self, x: Tensor) -> Tensor:
+        logits = self.trees(x)
+        return self.values[
+            self.level(torch.cat([logits[:, :2].softmax(1), logits[:, 2:].softmax(1)], 1)), None
+        ]
+
+    def fit_on(self, train: Split, seed: int) -> None:
+        beliefs = Beliefs.of(*arrays(train), self.data, seed)
+        self.trees.hold(beliefs.projection, beliefs.trees)
+        p, sizes = torch.from_numpy(beliefs.held_out), train.s.bincount(minlength=self.groups)
+        self.shares.copy_(sizes.clamp(min=1) / len(train))
+        cuts = np.quantile(p[:, 1], np.linspace(0, 1, self.levels + 1)[1:-1])
+        if 0.03 < (p[:, 1] > 0.5).float().mean() < 0.97:
+            cuts[np.abs(cuts - 0.5).argmin()] = 0.5
+        self.cuts.copy_(torch.from_numpy(cuts))
+
+        # By Rprop, whose steps go by signs alone: the gaps are step functions of the multipliers.
+        self.multipliers.zero_()
+        solver = torch.optim.Rprop([self.multipliers], 0.01, step_sizes=(1e-7, 0.1))
+        for _ in range(STEPS):
+            counts = torch.bincount(
+                train.s * self.levels + self.level(p), minlength=self.groups * self.levels
+            )
+            below = counts.view(self.groups, -1).cumsum(1)[:, :-1]
+            gaps = (below.sum(0) / len(train) - below / sizes.clamp(min=1)[:, None]) * (sizes > 0)[:, None]
+            self.multipliers.grad = self.multipliers - self.strength * self.shares[:, None] * gaps
+            solver.step()
+        self.multipliers.grad = None
+
+        levels = self.level(p)
+        positives, rows = (levels.bincount(weights, self.levels) for weights in (train.y.float(), None))
+        rising = (positives / rows.clamp(min=1)).cummax(0).values
+        self.values.copy_(0.999 * rising + torch.linspace(0, 0.001, self.levels))

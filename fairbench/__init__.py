@@ -5,7 +5,13 @@ from typing import Any
 
 __version__ = "0.2.0"
 
-MODULES = {"FairEncoder": "estimator", "Probe": "evaluation.probe", "describe": "data.description"}
+MODULES = {
+    "FairClassifier": "estimator",
+    "FairEncoder": "estimator",
+    "FairnessMetric": "evaluation.metric",
+    "Probe": "evaluation.probe",
+    "describe": "data.description",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -75,7 +75,14 @@ def test_only_its_own_file_and_the_papers_tables_name_a_dataset_or_a_method():
     own = {one.module for one in (*entries.method_classes().values(), *entries.dataset_classes().values())}
     # The estimator has a default method, transfer accuracy a majority class, and format 1 its source files.
     assert naming - own == {
-        f"fairbench.{name}" for name in ("catalog.papers", "estimator", "report.tables", "execution.format1")
+        f"fairbench.{name}"
+        for name in (
+            "catalog.papers",
+            "estimator.classifier",
+            "estimator.encoder",
+            "report.tables",
+            "execution.format1",
+        )
     }
 
 

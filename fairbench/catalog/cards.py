@@ -65,6 +65,8 @@ class MethodCard(Card):
 
     left_out_of: Sequence[Literal["reproduce", "tune", "compare"]] = ()
     """The commands that run it only if it is named."""
+    under_certify: bool = False
+    """Whether `compare --certify` runs it unasked."""
 
     dial: str | None = None
     """The catalogue fills in this and the rest."""

@@ -26,6 +26,9 @@ METRICS = {
 HEADINGS = {name: metric.heading for name, metric in METRICS.items()}
 LABELS = {name: metric.label for name, metric in METRICS.items()}
 
+EVEN = 0.5
+"""The threshold at which both kinds of error cost the same."""
+
 TRIPLE = ["acc", "eod", "dp"]
 """Those of Table 1."""
 HEADLINE = [*TRIPLE, "leakage"]

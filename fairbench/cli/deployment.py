@@ -1,13 +1,14 @@
-"""`fairbench transform`."""
+"""`fairbench transform` and `predict`."""
 
 from argparse import Namespace
 
 from fairbench.data.reading.cells import FileOptions
-from fairbench.deployment.transform import transform as write
+from fairbench.deployment.transform import deploy
 
 
 def transform(options: Namespace) -> int:
-    for note in write(
+    for note in deploy(
+        options.command,
         options.run,
         options.path,
         options.out,
@@ -20,3 +21,6 @@ def transform(options: Namespace) -> int:
     ):
         print(note)
     return 0
+
+
+predict = transform

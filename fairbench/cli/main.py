@@ -64,32 +64,50 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     add("--missing", type=names, metavar="A,B", help="the missing-value tokens, in place of NA, ? and such")
     add("--unit", metavar="COL", help="whose equal values stay in one split, or none (default: found)")
     add("--positive", metavar="LABEL", help="the positive one of two classes (default: the last by name)")
+    add(
+        "--threshold",
+        type=share,
+        metavar="T",
+        help="the score above which that is predicted (default: 0.5, unless a class is rare)",
+    )
+    add("--split", metavar="COL", help="which says train, val or test")
+    add("--time", metavar="COL", help="whose latest fifth are the test rows")
+    add("--weight", metavar="COL", help="survey weights, for training and for every metric")
 
     shared = {"parents": [task, file, many], "allow_abbrev": False}
     compare = commands.add_parser(
         "compare", help="compare the methods on your own data, and pick one", **shared
     )
     compare.add_argument("--methods", type=names, metavar="A,B", help=METHODS_HELP)
-    compare.add_argument("--trials", type=positive, metavar="N", help="for each method (default: 2)")
+    compare.add_argument(
+        "--trials", type=positive, metavar="N", help="for each method (default: 2, or 11 to certify)"
+    )
+    compare.add_argument(
+        "--certify", type=share, metavar="BOUND", help="pick an encoder whose DP is certified within this"
+    )
     compare.add_argument("--goal", choices=["eod", "dp", "leakage"], help="what to lower (default: eod)")
     compare.add_argument(
         "--tolerance", type=share, metavar="X", help="the accuracy to give for it (default: 0.02)"
     )
     audit = commands.add_parser("audit", help="probe and attack representations made by any tool", **shared)
     for command in (compare, audit):
-        command.set_defaults(module="own_data", goal="eod", tolerance=0.02, trials=2)
+        command.set_defaults(module="own_data", goal=None, tolerance=0.02, trials=None, certify=None)
 
-    transform = commands.add_parser(
-        "transform", parents=[file], allow_abbrev=False, help="encode new rows, or export the encoder"
-    )
-    add = transform.add_argument
-    add("run", type=Path, metavar="RUN", help="a run's folder, or a comparison's for its pick")
-    add("path", nargs="?", type=Path, metavar="DATA", help="a table, or a folder of images")
-    add("--out", type=Path, metavar="FILE", help="the representations, as .csv, .tsv or .parquet")
-    add("--keep", action="append", default=[], metavar="A,B", help="columns to copy beside them")
-    add("--export", type=Path, metavar="FILE", help="the encoder as a .pt2 file, for torch.export.load")
-    add("--model", metavar="CLASS", help="the run's method, if it is one of your own")
-    transform.set_defaults(module="deployment")
+    for name, text, outputs, thing in (
+        ("transform", "encode new rows", "representations", "encoder"),
+        ("predict", "classify new rows", "predictions and scores", "classifier"),
+    ):
+        command = commands.add_parser(
+            name, parents=[file], allow_abbrev=False, help=f"{text}, or export the {thing}"
+        )
+        add = command.add_argument
+        add("run", type=Path, metavar="RUN", help="a run's folder, or a comparison's for its pick")
+        add("path", nargs="?", type=Path, metavar="DATA", help="a table, or a folder of images")
+        add("--out", type=Path, metavar="FILE", help=f"the {outputs}, as .csv, .tsv or .parquet")
+        add("--keep", action="append", default=[], metavar="A,B", help="columns to copy beside them")
+        add("--export", type=Path, metavar="FILE", help=f"the {thing} as a .pt2 file, for torch.export.load")
+        add("--model", metavar="CLASS", help="the run's method, if it is one of your own")
+        command.set_defaults(module="deployment")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -199,7 +217,7 @@ def dispatch(args: list[str], is_whole_process: bool) -> int:
 
         return run(args[0], args[1:])
     options = build_parser().parse_args(
-        with_negative_values(args), argparse.Namespace(is_whole_process=is_whole_process)
+        with_negative_values(args), argparse.Namespace(is_whole_process=is_whole_process, words=args)
     )
     return getattr(import_module(f"fairbench.cli.{options.module}"), options.command.replace("-", "_"))(
         options

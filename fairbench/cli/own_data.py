@@ -1,5 +1,6 @@
 """`fairbench compare` and `audit`."""
 
+import shlex
 from argparse import Namespace
 from dataclasses import fields, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from fairbench.data.reading.request_file import read_request
 from fairbench.data.reading.task import Request
 from fairbench.errors import FairbenchError
 from fairbench.experiments import compare as comparisons
-from fairbench.experiments.comparison import Aim
+from fairbench.experiments.comparison import CERTIFYING_TRIALS, Aim
 
 
 def request_of(options: Namespace) -> Request:
@@ -19,7 +20,9 @@ def request_of(options: Namespace) -> Request:
     given = {field.name: getattr(options, field.name) for field in fields(Request) if field.name in options}
     if options.path.endswith(configs.SUFFIXES):
         changes = {
-            key: value for key, value in given.items() if key != "path" and value not in (None, [], True)
+            key: value
+            for key, value in given.items()
+            if key != "path" and value not in (None, []) and value is not True
         }
         return replace(read_request(Path(options.path), setups()), **changes)
     if absent := [name for name in ("target", "sensitive") if not given[name]]:
@@ -28,7 +31,20 @@ def request_of(options: Namespace) -> Request:
 
 
 def aim_of(options: Namespace) -> Aim:
-    return Aim(options.profile, options.seeds, options.goal, options.tolerance, options.trials)
+    certifies = options.certify is not None
+    if certifies and (options.goal not in (None, "dp") or not options.certify):
+        raise FairbenchError("--certify takes a bound on DP above 0, and goes with no other --goal.")
+    goal, trials = ("dp", CERTIFYING_TRIALS) if certifies else (options.goal or Aim.goal, Aim.trials)
+    command = shlex.join(["fairbench", *options.words])
+    return Aim(
+        options.profile,
+        options.seeds,
+        goal,
+        options.tolerance,
+        options.trials or trials,
+        options.certify,
+        command,
+    )
 
 
 def compare(options: Namespace) -> int:

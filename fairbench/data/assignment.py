@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from fairbench.data.split import TEST, TRAIN, VAL
+from fairbench.data.parts import CERTIFY, TEST, TRAIN, VAL
 from fairbench.errors import FairbenchError
 
 CHANGED = (
@@ -29,7 +29,7 @@ class Assignment:
     ranks: np.ndarray
     """Each row's place in the order of the hashes."""
     parts: np.ndarray
-    """TRAIN, VAL or TEST."""
+    """TRAIN, VAL, TEST and so on."""
 
     @classmethod
     def of(cls, hashes: np.ndarray, parts: np.ndarray) -> "Assignment":
@@ -48,8 +48,8 @@ class Assignment:
         return {"rows": {"digest": self.digest, **arrays}}
 
     def find(self, hashes: np.ndarray, what: str) -> list[np.ndarray]:
-        """Where the training, validation and test rows now are, each in the order that they had."""
+        """Where the training, validation, test and certifying rows now are, in the order that they had."""
         if digest_of(hashes) != self.digest:
             raise FairbenchError(f"{what} {CHANGED}")
         places = np.argsort(hashes, kind="stable")[self.ranks]
-        return [places[self.parts == part] for part in (TRAIN, VAL, TEST)]
+        return [places[self.parts == part] for part in (TRAIN, VAL, TEST, CERTIFY)]

@@ -1,5 +1,6 @@
 """What every dataset gives to methods, to the probe and to the run's record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from fairbench.catalog.cards import DatasetCard
-from fairbench.data.description import Description
+from fairbench.data.description import EVEN, Description
 from fairbench.data.loader import EpochLoader, ordered_loader
 from fairbench.data.split import Batch, Split
 from fairbench.data.three_way import divide
@@ -28,6 +29,14 @@ class Splits:
     test: Split
     meta: Split | None = None
     """Unbiased rows without y, if `train` is the biased task set of the three-way protocol."""
+    certify: Split | None = None
+    """Rows that no choice may depend on, one for each unit, from which a certificate is made."""
+
+    @classmethod
+    def of(cls, rows: Split, places: Sequence[np.ndarray]) -> "Splits":
+        """From the places of the training, validation, test and any certifying rows."""
+        train, val, test, *others = map(rows.subset, places)
+        return cls(train, val, test, certify=next(filter(len, others), None))
 
 
 class FairDataModule(LightningDataModule):
@@ -86,10 +95,17 @@ class FairDataModule(LightningDataModule):
         }
         if (units := self.units_of(self.splits.test)) is not None:
             rows["test_units"] = int(units.max()) + 1
+        if (threshold := self.description.threshold) != EVEN:
+            rows["threshold"] = threshold
         if self.eta is None:
             return rows
         whole = len(self.loaded.train) + len(self.loaded.val) + len(self.loaded.test)
         return rows | {"eta": self.eta, "rows_before_bias": whole}
+
+    @property
+    def class_names(self) -> list[str] | None:
+        """What `predict` calls the classes, if not 0, 1 and so on."""
+        return None
 
     @property
     def has_oracles(self) -> bool:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
+from fairbench.catalog.metrics import EVEN
 from fairbench.errors import InputError
 
 
@@ -20,11 +21,14 @@ class Description:
     """The number of a table's leading numeric inputs."""
     categories: tuple[int, ...] = ()
     """The width of each one-hot column after them."""
+    threshold: float = field(default=EVEN, repr=False)
+    """Of two classes, the probability of the second above which it is predicted."""
 
     def __post_init__(self) -> None:
         """Plain integers and tuples, whatever it was given, so that a checkpoint can hold it."""
+        object.__setattr__(self, "threshold", float(self.threshold))
         for name, value in vars(self).items():
-            if value is not None:
+            if value is not None and name != "threshold":
                 object.__setattr__(
                     self, name, tuple(map(int, value)) if isinstance(value, Iterable) else int(value)
                 )
@@ -37,6 +41,10 @@ class Description:
     @property
     def row_shape(self) -> tuple[int, ...]:
         return self.shape or (self.numeric + sum(self.categories),)
+
+    def decide(self, scores: Any) -> Any:
+        """The class of each row of an array or a tensor of probabilities."""
+        return scores.argmax(1) if self.threshold == EVEN else (scores[:, 1] > self.threshold) * 1
 
     @property
     def inputs(self) -> int:

@@ -13,7 +13,8 @@ import pandas as pd
 from fairbench.data.assignment import Assignment
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.description import Description
-from fairbench.data.split import Split, partition
+from fairbench.data.parts import partition_task
+from fairbench.data.split import Split
 from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError
 
@@ -48,6 +49,7 @@ class FrameDataModule(FairDataModule):
             raise FairbenchError(f"The target and the sensitive attribute are both '{target}'.")
         self.transfer = frame[list(transfer or [])]
         self.inputs = frame.drop(columns=[target, sensitive, *self.transfer])
+        self.names = list(map(str, frame[target].cat.categories))
         self.y, self.s = (frame[name].cat.codes.to_numpy(np.int64) for name in (target, sensitive))
 
     @cached_property
@@ -64,7 +66,11 @@ class FrameDataModule(FairDataModule):
         return self.encoding.describe(int(self.y.max()) + 1, int(self.s.max()) + 1)
 
     def load(self) -> Splits:
-        return Splits(*map(Split.whole(self.encoding(self.inputs), self.y, self.s).subset, self.places))
+        return Splits.of(Split.whole(self.encoding(self.inputs), self.y, self.s), self.places)
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.names
 
     def further_labels(self) -> dict[str, np.ndarray]:
         return {name: values.cat.codes.to_numpy() for name, values in self.transfer.items()}
@@ -82,15 +88,22 @@ class DownloadedTable(FrameDataModule):
 
     Args:
         split_seed: Draws the test rows. Every run shares them.
+        certify: The share of the rows to set aside for a certificate, at most 0.4.
     """
 
     draws_test_rows = True
 
     def __init__(
-        self, frame: pd.DataFrame, target: str, sensitive: str, split_seed: int = 0, **shared: Any
+        self,
+        frame: pd.DataFrame,
+        target: str,
+        sensitive: str,
+        split_seed: int = 0,
+        certify: float = 0.0,
+        **shared: Any,
     ) -> None:
         super().__init__(frame, target, sensitive, **shared)
-        self.split_seed = split_seed
+        self.split_seed, self.certify = split_seed, certify
         self.hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
     @property
@@ -99,7 +112,9 @@ class DownloadedTable(FrameDataModule):
 
     @cached_property
     def assignment(self) -> Assignment:
-        return Assignment.of(self.hashes, partition(self.y, self.s, self.split_seed, self.seed))
+        return Assignment.of(
+            self.hashes, partition_task(self.y, self.s, self.split_seed, self.seed, certify=self.certify)
+        )
 
     @cached_property
     def places(self) -> list[np.ndarray]:

@@ -15,7 +15,8 @@ from fairbench.data.decoding import Decoded, decode
 from fairbench.data.description import Description
 from fairbench.data.fetch import obtain
 from fairbench.data.layouts import Located
-from fairbench.data.split import Split, partition
+from fairbench.data.parts import partition
+from fairbench.data.split import Split
 from fairbench.errors import FairbenchError, require_known
 
 
@@ -129,6 +130,10 @@ class ImageDataModule(FairDataModule):
         y, s = (self.listed.labels[name][self.readable] for name in (self.target, self.sensitive))
         return y.astype(np.int64), s.astype(np.int64)
 
+    @property
+    def weights(self) -> np.ndarray | None:
+        return None
+
     def partition(self) -> np.ndarray:
         if self.listed.partition is not None:
             return self.listed.partition[self.readable]
@@ -141,13 +146,13 @@ class ImageDataModule(FairDataModule):
 
     def load(self) -> Splits:
         places = self.assignment.find(self.hashes, f"The images of {self.name}")
-        for name, own in zip(("training", "validation", "test"), places, strict=True):
+        for name, own in zip(("training", "validation", "test"), places, strict=False):
             if len(own) < 2:
                 raise FairbenchError(
                     f"This copy of {self.name} has too few images from the {name} partition."
                 )
-        rows = Split.whole(torch.from_numpy(self.decoded.pixels), *self.labels)
-        return Splits(*map(rows.subset, places))
+        rows = Split.whole(torch.from_numpy(self.decoded.pixels), *self.labels, self.weights)
+        return Splits.of(rows, places)
 
     def provenance(self) -> dict[str, float | str]:
         skipped = self.listed.skipped | {"unreadable": self.decoded.hashes.count(None)}

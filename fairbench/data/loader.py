@@ -27,7 +27,8 @@ class EpochLoader:
     """Shuffles by (seed, epoch), so that a resumed run sees the batches of an unbroken one.
 
     `batch_size` is the global size, and each rank takes its share, so the batches are the same on any number
-    of devices. The short last batch is dropped. Without a trainer, each pass is the next epoch.
+    of devices. The short last batch is dropped. Without a trainer, each pass is the next epoch. Weighted rows
+    are drawn anew for each epoch, so that every method's losses follow the weights.
     """
 
     split: Split
@@ -50,10 +51,11 @@ class EpochLoader:
             epoch, rank, device = trainer.current_epoch, trainer.global_rank, trainer.strategy.root_device
         self.passes += 1
         generator = torch.Generator().manual_seed(derive_seed(self.seed, epoch))
-        order = torch.randperm(len(self.split), generator=generator).to(self.split.rows.device)
+        split = self.split.resampled(generator)
+        order = torch.randperm(len(split), generator=generator).to(self.split.rows.device)
         share = self.batch_size // self.ranks
         mine = slice(rank * share, (rank + 1) * share)
-        shuffled = self.split.subset(order)
+        shuffled = split.subset(order)
         for start in range(0, len(self) * self.batch_size, self.batch_size):
             x, y, s = shuffled.stored(slice(start, start + self.batch_size))
             # Images move as bytes, and become floats on the device.

@@ -12,17 +12,19 @@ import torch
 from torch import Tensor
 
 from fairbench.catalog.cards import DatasetCard
+from fairbench.catalog.metrics import EVEN
 from fairbench.data.assignment import Assignment
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.description import Description
 from fairbench.data.images import ImageDataModule, Listing
+from fairbench.data.parts import partition_task
 from fairbench.data.reading.columns import Reading
 from fairbench.data.reading.request_file import read_request
 from fairbench.data.reading.task import Request, Task
 from fairbench.data.reading.task_reader import NO_UNIT, read_task
 from fairbench.data.reading.units import merged
 from fairbench.data.reading.values import category_key
-from fairbench.data.split import Split, partition_units
+from fairbench.data.split import Split
 from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError
 
@@ -43,7 +45,7 @@ def task_of(request: Request, state: dict[str, Any] | None) -> Task:
     task = read_task(replace(request, unit=NO_UNIT), Reading.from_state(state))
     y = task.labels["y"].cat
     in_order = y.reorder_categories(sorted(y.categories, key=category_key))
-    return replace(task, labels=task.labels.assign(y=in_order))
+    return replace(task, labels=task.labels.assign(y=in_order), threshold=EVEN)
 
 
 def is_format_1(state: dict[str, Any] | None) -> bool:
@@ -60,6 +62,10 @@ def sizes_of(task: Task) -> tuple[int, int]:
     return len(task.labels["y"].cat.categories), len(task.labels["s"].cat.categories)
 
 
+def described(description: Description, task: Task) -> Description:
+    return replace(description, threshold=task.threshold)
+
+
 def further_labels(task: Task) -> dict[str, np.ndarray]:
     return {str(name): values.cat.codes.to_numpy(np.int64) for name, values in task.transfer.items()}
 
@@ -70,14 +76,18 @@ class Table(FairDataModule):
     Args:
         table: The file, and how to read it.
         split_seed: Draws the test rows. Every run shares them.
+        certify: The share of the rows to set aside for a certificate, at most 0.4.
     """
 
     card = DatasetCard(name="table", version=1)
     draws_test_rows = True
 
-    def __init__(self, table: Request, split_seed: int = 0, **shared: Any) -> None:
+    def __init__(self, table: Request, split_seed: int = 0, certify: float = 0.0, **shared: Any) -> None:
         super().__init__(**shared)
         self.name, self.request, self.split_seed = table.name, table, split_seed
+        self.certify = certify
+        if certify:
+            table.require_certifiable()
         self.stored: dict[str, Any] | None = None
 
     @staticmethod
@@ -100,9 +110,8 @@ class Table(FairDataModule):
 
     @cached_property
     def assignment(self) -> Assignment:
-        parts = partition_units(
-            self.task.codes("y"), self.task.codes("s"), self.split_seed, self.seed, self.units
-        )
+        labels, seeds = (self.task.codes("y"), self.task.codes("s")), (self.split_seed, self.seed)
+        parts = partition_task(*labels, *seeds, self.units, self.task.design.parts, self.certify)
         return Assignment.of(self.task.row_hashes, parts)
 
     @cached_property
@@ -115,15 +124,24 @@ class Table(FairDataModule):
 
     @property
     def description(self) -> Description:
-        return self.encoding.describe(*sizes_of(self.task))
+        return described(self.encoding.describe(*sizes_of(self.task)), self.task)
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.task.class_names
 
     @property
     def fingerprint(self) -> str:
         return self.task.fingerprint + preparation(self.stored)
 
     def load(self) -> Splits:
-        rows = Split.whole(self.encoding(self.task.inputs), self.task.codes("y"), self.task.codes("s"))
-        return Splits(*map(rows.subset, self.places))
+        rows = Split.whole(
+            self.encoding(self.task.inputs),
+            self.task.codes("y"),
+            self.task.codes("s"),
+            self.task.design.weights,
+        )
+        return Splits.of(rows, self.places)
 
     def further_labels(self) -> dict[str, np.ndarray]:
         return further_labels(self.task)
@@ -165,9 +183,21 @@ class ImageTable(ImageDataModule):
         return merged(self.task.units[self.readable], np.unique(self.hashes, return_inverse=True)[1])
 
     def partition(self) -> np.ndarray:
-        if self.units is None:
+        given = self.of_readable(self.task.design.parts)
+        if self.units is None and given is None:
             return super().partition()
-        return partition_units(*self.labels, self.split_seed, self.seed, self.units)
+        return partition_task(*self.labels, self.split_seed, self.seed, self.units, given)
+
+    def of_readable(self, values: np.ndarray | None) -> np.ndarray | None:
+        return None if values is None else values[self.readable]
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.of_readable(self.task.design.weights)
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.task.class_names
 
     @cached_property
     def listed(self) -> Listing:
@@ -176,7 +206,7 @@ class ImageTable(ImageDataModule):
 
     @property
     def description(self) -> Description:
-        return Description(*sizes_of(self.task), super().description.shape)
+        return described(Description(*sizes_of(self.task), super().description.shape), self.task)
 
     def further_labels(self) -> dict[str, np.ndarray]:
         return {name: values[self.readable] for name, values in further_labels(self.task).items()}

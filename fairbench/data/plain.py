@@ -79,6 +79,10 @@ class PlainData(FairDataModule):
         super().__init__()
         self.data, self.train, self.val, self.test = data, train, val, test
 
+    @property
+    def description(self) -> Description:
+        return self.data
+
     @cached_property
     def train_rows(self) -> Split:
         return collect(checked_batches(self.train, self.data), self.data)

@@ -1,21 +1,12 @@
 """Rows of a dataset, and batches of them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-
-from fairbench.errors import FairbenchError
-
-TRAIN, VAL, TEST = 0, 1, 2
-
-
-class TooFewRowsError(FairbenchError):
-    pass
 
 
 class Batch(NamedTuple):
@@ -48,10 +39,15 @@ class Split:
     rows: Tensor
     y: Tensor
     s: Tensor
+    weights: Tensor | None = None
+    """How many people each row stands for, against the mean row."""
 
     @classmethod
-    def whole(cls, store: Tensor, y: np.ndarray | Tensor, s: np.ndarray | Tensor) -> "Split":
-        return cls(store, torch.arange(len(y)), *(torch.tensor(np.asarray(part)).long() for part in (y, s)))
+    def whole(
+        cls, store: Tensor, y: np.ndarray | Tensor, s: np.ndarray | Tensor, weights: np.ndarray | None = None
+    ) -> "Split":
+        y, s = (torch.tensor(np.asarray(part)).long() for part in (y, s))
+        return cls(store, torch.arange(len(y)), y, s, None if weights is None else torch.tensor(weights))
 
     @classmethod
     def unlabelled(cls, store: Tensor) -> "Split":
@@ -61,16 +57,32 @@ class Split:
         return len(self.rows)
 
     def subset(self, index: np.ndarray | Tensor | slice) -> "Split":
-        return Split(self.store, self.rows[index], self.y[index], self.s[index])
+        weights = None if self.weights is None else self.weights[index]
+        return Split(self.store, self.rows[index], self.y[index], self.s[index], weights)
+
+    @property
+    def row_weights(self) -> np.ndarray | None:
+        """With a mean of 1 over these rows."""
+        return None if self.weights is None else (self.weights / self.weights.mean()).cpu().numpy()
+
+    def resampled(self, generator: torch.Generator | None = None) -> "Split":
+        """As many rows, without weights: each occurs about as often as its weight says."""
+        if self.weights is None:
+            return self
+        ends = self.weights.double().cpu().cumsum(0)
+        start = torch.rand(1, generator=generator) if generator else 0.5
+        marks = (torch.arange(len(self), dtype=torch.double) + start) * ends[-1] / len(self)
+        index = torch.searchsorted(ends, marks).clamp(max=len(self) - 1).to(self.rows.device)
+        return replace(self.subset(index), weights=None)
 
     def counts(self, classes: int, groups: int) -> Tensor:
-        """The number of rows in each (class, group)."""
-        return torch.bincount(self.y * groups + self.s, minlength=classes * groups).view(classes, groups)
+        """The number of rows in each (class, group), or their weight."""
+        return torch.bincount(self.y * groups + self.s, self.weights, classes * groups).view(classes, groups)
 
     def to(self, device: torch.device) -> "Split":
         """A copy of its own rows alone."""
         x, y, s = (tensor.to(device) for tensor in self.stored(slice(None)))
-        return Split(x, torch.arange(len(self), device=device), y, s)
+        return Split(x, torch.arange(len(self), device=device), y, s, self.weights)
 
     def stored(self, index: Tensor | slice) -> Batch:
         return Batch(self.store.index_select(0, self.rows[index]), self.y[index], self.s[index])
@@ -105,45 +117,3 @@ class Split:
             result[start : start + size] = part
         assert result is not None
         return result
-
-
-def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None = None) -> np.ndarray:
-    """A mask of 20% of the rows, stratified on (y, s). The rows of one unit all follow its first."""
-    from sklearn.model_selection import train_test_split  # Only now: `transform` splits nothing.
-
-    strata = y * (s.max(initial=0) + 1) + s
-    sizes = np.bincount(strata)
-    # A stratum of one row cannot be divided, so it stays with the larger part.
-    divisible = np.flatnonzero(sizes[strata] > 1)
-    if len(divisible) < 5 * max(1, (sizes > 1).sum()):
-        raise TooFewRowsError(f"{len(y)} rows are too few to split: each class and group needs about 10.")
-    _, held = train_test_split(divisible, test_size=0.2, stratify=strata[divisible], random_state=seed)
-    mask = np.isin(np.arange(len(y)), held)
-    if units is None:
-        return mask
-    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    return mask[first][unit_of_row]
-
-
-def partition(
-    y: np.ndarray, s: np.ndarray, test_seed: int, seed: int, units: np.ndarray | None = None
-) -> np.ndarray:
-    """TRAIN, VAL or TEST for each row. `seed` draws the validation rows, and never the test rows."""
-    parts = np.where(hold_out(y, s, test_seed, units), TEST, TRAIN)
-    rest = np.flatnonzero(parts == TRAIN)
-    parts[rest[hold_out(y[rest], s[rest], seed, None if units is None else units[rest])]] = VAL
-    return parts
-
-
-def partition_units(
-    y: np.ndarray, s: np.ndarray, test_seed: int, seed: int, units: np.ndarray | None
-) -> np.ndarray:
-    """As `partition`, but it draws units, so that each part has its share of them however few they are."""
-    if units is None:
-        return partition(y, s, test_seed, seed)
-    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    none = np.zeros(len(first), np.int64)
-    for classes, groups in ((y[first], s[first]), (none, s[first]), (none, none)):
-        with suppress(TooFewRowsError):
-            return partition(classes, groups, test_seed, seed)[unit_of_row]
-    raise FairbenchError(f"{len(first)} units are too few to split.")

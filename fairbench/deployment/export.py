@@ -1,4 +1,4 @@
-"""An encoder as a `torch.export` program, which needs neither fairbench nor the rest of its method."""
+"""An encoder or a classifier as a `torch.export` program, without fairbench or the rest of its method."""
 
 import copy
 import json
@@ -28,8 +28,11 @@ class Released(nn.Module):
         self.method = method
         self.register_buffer("limits", limits)
 
+    def clipped(self, x: Tensor) -> Tensor:
+        return x if self.limits is None else x.clamp(*self.limits)
+
     def forward(self, x: Tensor) -> Tensor:
-        return self.method.release_of(x if self.limits is None else x.clamp(*self.limits), self.noise)
+        return self.method.release_of(self.clipped(x), self.noise)
 
 
 class Reads(TorchFunctionMode):
@@ -56,10 +59,8 @@ def drop_unread(module: nn.Module, example: Tensor) -> None:
                 setattr(part, name, None)
 
 
-def export(method: Method, limits: Tensor | None, preparation: dict[str, Any], path: Path) -> None:
-    """`preparation` tells a caller how to make the encoder's input."""
-    example = torch.zeros(2, *method.data.row_shape)
-    released = Released(copy.deepcopy(method).cpu(), limits)
+def export(whole: Released, preparation: dict[str, Any], path: Path) -> None:
+    example, released = torch.zeros(2, *whole.method.data.row_shape), copy.deepcopy(whole).cpu()
     drop_unread(released, example)
     with warnings.catch_warnings(action="ignore"), replacing(path) as partial, partial.open("wb") as file:
         program = torch.export.export(released, (example,), dynamic_shapes=({0: torch.export.Dim.AUTO},))

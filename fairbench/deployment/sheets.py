@@ -8,6 +8,7 @@ from pyarrow import csv
 
 from fairbench.files import replacing
 
+WRITER = "written by fairbench"
 SUFFIXES = (".csv", ".tsv", ".parquet")
 
 
@@ -24,6 +25,7 @@ def delimiter_of(path: Path) -> str:
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as partial:
         if path.suffix.lower() == ".parquet":
+            frame.attrs["writer"] = WRITER
             frame.to_parquet(partial, index=False)
             return
         columns = [

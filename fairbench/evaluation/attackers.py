@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from torch.nn.functional import adaptive_avg_pool2d
 
 from fairbench.data.split import as_input
+from fairbench.evaluation.applying import classify
 from fairbench.evaluation.classifier import Classifier, fit_cnn, fit_mlp
 from fairbench.machine import release_memory
 
@@ -23,16 +24,15 @@ MANY_VALUES = 2**22
 """scikit-learn's copies of more are too large for the holes that training has left in the heap."""
 
 
-def auc(labels: np.ndarray, scores: np.ndarray) -> float:
+def auc(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> float:
     """The area under the ROC curve: a mean of one against the rest, over the labels that occur."""
     present = np.unique(labels)
     if len(present) < 2:
         return float("nan")
-    areas = []
-    for label in present[1:] if scores.shape[1] == 2 else present:
-        ranks = rankdata(scores[:, label].astype(np.float64))[labels == label]
-        areas.append((ranks.mean() - (len(ranks) + 1) / 2) / (len(labels) - len(ranks)))
-    return float(np.mean(areas))
+    ranked = present[1:] if scores.shape[1] == 2 else present
+    return float(
+        np.mean([roc_auc_score(labels == label, scores[:, label], sample_weight=weights) for label in ranked])
+    )
 
 
 def thumbnails(images: np.ndarray) -> np.ndarray:
@@ -75,19 +75,21 @@ def combined(learnt: np.ndarray, looked_up: np.ndarray, s: np.ndarray) -> np.nda
     return joint / joint.sum(1, keepdims=True)
 
 
-def fit_attackers(z: np.ndarray, s: np.ndarray, *, groups: int, seed: int) -> dict[str, Classifier]:
+def fit_attackers(
+    z: np.ndarray, s: np.ndarray, *, groups: int, seed: int, weights: np.ndarray | None = None
+) -> dict[str, Classifier]:
     """A linear model, an MLP, boosted trees and a lookup. On images they read thumbnails, beside a CNN."""
     if z.ndim == 4:
-        small = fit_attackers(thumbnails(z), s, groups=groups, seed=seed)
+        small = fit_attackers(thumbnails(z), s, groups=groups, seed=seed, weights=weights)
         return {name: partial(on_thumbnails, attacker) for name, attacker in small.items()} | {
-            "cnn": fit_cnn(z, s, classes=groups, seed=seed)
+            "cnn": partial(classify, fit_cnn(z, s, classes=groups, seed=seed, weights=weights))
         }
 
     def fitted(model: Any) -> Classifier:
         if z.size > MANY_VALUES:
             release_memory()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(z, s)
+            model.fit(z, s, weights)
         # A column for every group, including any that these rows lack.
         return lambda codes: model.predict_proba(codes) @ np.eye(groups)[model.classes_]
 
@@ -95,7 +97,7 @@ def fit_attackers(z: np.ndarray, s: np.ndarray, *, groups: int, seed: int) -> di
     can_stop = bool(np.unique(s, return_counts=True)[1].min() >= 10)
     return {
         "linear": fitted(LogisticRegression(max_iter=200)),
-        "mlp": fit_mlp(z, s, classes=groups, layers=3, seed=seed),
+        "mlp": partial(classify, fit_mlp(z, s, classes=groups, layers=3, seed=seed, weights=weights)),
         "trees": fitted(HistGradientBoostingClassifier(early_stopping=can_stop, random_state=seed)),
         LOOKUP: fit_lookup(z, s, groups),
     }

@@ -1,9 +1,8 @@
-"""The networks that the probe and the attackers train: an MLP on vectors, and a CNN on images."""
+"""Trains the networks of the probe and of the attackers."""
 
 import copy
 import math
 from collections.abc import Callable, Iterable
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -11,17 +10,14 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from fairbench.data.split import as_input
-from fairbench.nn.convolutional import convolution
-from fairbench.nn.heads import mlp
+from fairbench.nn.readout import Readout
 
 Classifier = Callable[[np.ndarray], np.ndarray]
 """Representations to class probabilities."""
 
-WIDTH = 64
 MAX_EPOCHS = 100
 PATIENCE = 5
 
-CHANNELS = (16, 32, 64)
 IMAGES_SEEN = 120_000
 IMAGE_BATCH = 64
 
@@ -49,7 +45,7 @@ def fit_mlp(
     layers: int,
     seed: int,
     weights: np.ndarray | None = None,
-) -> Classifier:
+) -> Readout:
     """Train until the loss on a held-out tenth of the rows stops falling, and keep the best epoch.
 
     The caller's random state is left as it was.
@@ -58,7 +54,8 @@ def fit_mlp(
     row_weights = torch.ones(len(z)) if weights is None else torch.from_numpy(weights)
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
-        network = nn.Sequential(*mlp([z.shape[1], *[WIDTH] * (layers - 1), classes]))
+        readout = Readout(z.shape[1], classes, layers)
+        network = readout.network
         optimizer = torch.optim.Adam(network.parameters(), 5e-3, fused=True)
         held, kept = torch.randperm(len(z)).tensor_split([max(1, len(z) // 10)])
         # 32 steps an epoch, up to batches of 512, which grow again past 256 steps.
@@ -77,7 +74,8 @@ def fit_mlp(
                 best, best_epoch, best_network = held_loss, epoch, copy.deepcopy(network)
             elif epoch - best_epoch >= PATIENCE:
                 break
-    return lambda codes: best_network(torch.from_numpy(codes)).softmax(1).detach().numpy()
+    readout.network = best_network
+    return readout.eval().requires_grad_(False)
 
 
 def one_cycle(
@@ -89,31 +87,27 @@ def one_cycle(
     descend(optimizer, batches, loss, schedule)
 
 
-def fit_cnn(images: np.ndarray, labels: np.ndarray, *, classes: int, seed: int) -> Classifier:
+def fit_cnn(
+    images: np.ndarray, labels: np.ndarray, *, classes: int, seed: int, weights: np.ndarray | None = None
+) -> Readout:
     """Train on uint8 (rows, H, W, channels) for one cycle of the learning rate, of 3 to 20 epochs."""
     inputs, targets = torch.from_numpy(images), torch.from_numpy(labels)
+    row_weights = torch.ones(len(images)) if weights is None else torch.from_numpy(weights)
     epochs = min(20, max(3, IMAGES_SEEN // len(inputs)))
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
-        widths = pairwise((images.shape[-1], *CHANNELS))
-        network = nn.Sequential(
-            *(layer for pair in widths for layer in convolution(*pair, 3, 2)),
-            nn.AdaptiveAvgPool2d(4),
-            nn.Flatten(),
-            nn.Linear(16 * CHANNELS[-1], classes),
-        )
+        readout = Readout(images.shape[-1], classes, layers=0)
+        network = readout.network
         parts = math.ceil(len(inputs) / IMAGE_BATCH)
         batches = [rows for _ in range(epochs) for rows in torch.randperm(len(inputs)).tensor_split(parts)]
         one_cycle(
             network,
             batches,
-            lambda rows: cross_entropy(network(as_input(inputs[rows])), targets[rows]),
+            lambda rows: (
+                cross_entropy(network(as_input(inputs[rows])), targets[rows], reduction="none")
+                * row_weights[rows]
+            ).mean(),
             3e-3,
             0.15,
         )
-    network.eval().requires_grad_(False)
-
-    def classify(new: np.ndarray) -> np.ndarray:
-        return torch.cat([network(as_input(x)).softmax(1) for x in torch.from_numpy(new).split(256)]).numpy()
-
-    return classify
+    return readout.eval().requires_grad_(False)

@@ -47,6 +47,17 @@ def count_metrics(counts: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def weighted_accuracies(counts: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
+    """A positive row weighs 1 - threshold and a negative one the threshold, so deciding there is best."""
+    metrics = count_metrics(counts * np.array([[threshold], [1 - threshold]]))
+    return {f"weighted_{name}": metrics[name] for name in ("acc", "majority_acc")}
+
+
+def count_rows(cells: np.ndarray, shape: tuple[int, ...], weights: np.ndarray | None) -> np.ndarray:
+    """From each row's group, class and prediction, of shape (3, rows)."""
+    return np.bincount(np.ravel_multi_index(tuple(cells), shape), weights, math.prod(shape)).reshape(shape)
+
+
 def dependence(counts: np.ndarray) -> float:
     """The mutual information of prediction and s, over the mean of their entropies: from 0 to 1."""
     joint = counts.sum(1) / counts.sum()
@@ -78,7 +89,9 @@ def noise_floor(counts: np.ndarray, draws: int = 2000) -> tuple[float, float]:
     return floor_of(shuffled)
 
 
-def noise_floor_of_units(counts: np.ndarray, cells: np.ndarray, units: np.ndarray) -> tuple[float, float]:
+def noise_floor_of_units(
+    counts: np.ndarray, cells: np.ndarray, units: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[float, float]:
     """As `noise_floor`, but the rows of one unit, class and group change their group together.
 
     Args:
@@ -92,8 +105,7 @@ def noise_floor_of_units(counts: np.ndarray, cells: np.ndarray, units: np.ndarra
     generator, shuffled = np.random.default_rng(0), []
     for _ in range(int(np.clip(10_000_000 // max(len(y), counts.size), 40, 2000))):
         groups = np.concatenate([generator.permutation(own) for own in classes])[block_of_row.ravel()]
-        places = np.ravel_multi_index((groups, y, prediction), counts.shape)
-        shuffled.append(np.bincount(places, minlength=counts.size).reshape(counts.shape))
+        shuffled.append(count_rows(np.stack([groups, y, prediction]), counts.shape, weights))
     return floor_of(np.array(shuffled))
 
 

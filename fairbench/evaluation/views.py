@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from fairbench.data.split import Batch, Split
+from fairbench.evaluation.applying import classify
 from fairbench.evaluation.attackers import auc
 from fairbench.evaluation.classifier import fit_mlp
 from fairbench.methods import Autoencoder, Method
@@ -108,7 +109,7 @@ def code_views(method: Method, val: Split, train: Split) -> CodeViews:
         scaler = StandardScaler().fit(known[name])
         z, new = scaler.transform(known[name]), scaler.transform(unseen[name])
         y_auc, s_auc = (
-            auc(truth.numpy(), fit_mlp(z, labels.numpy(), classes=classes, layers=3, seed=0)(new))
+            auc(truth.numpy(), classify(fit_mlp(z, labels.numpy(), classes=classes, layers=3, seed=0), new))
             for labels, truth, classes in ((train.y, val.y, method.classes), (train.s, val.s, method.groups))
         )
         predictive[name] = y_auc, s_auc

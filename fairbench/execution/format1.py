@@ -12,12 +12,11 @@ from fairbench.execution.identity import (
     NOT_DATA,
     TRAINER_DEFAULTS,
     Identity,
-    file_hash,
     is_ours,
     is_users,
     source_files,
 )
-from fairbench.files import digest
+from fairbench.files import digest, file_hash
 from fairbench.results.records import CONFIG
 
 LENGTH = 12

@@ -1,7 +1,6 @@
 """What makes two runs the same run: their settings, their data, and the versions of their classes."""
 
 import ast
-import hashlib
 import inspect
 import sys
 import sysconfig
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.catalog.configs import Config
-from fairbench.files import digest
+from fairbench.files import digest, file_hash
 
 LENGTH = 14
 """Of a setting's hash. Format 1's have 12 characters."""
@@ -28,11 +27,6 @@ TRAINER_DEFAULTS = {
 
 NOT_DATA = ("root", "table")
 """Arguments that say where the data are. The fingerprint covers what was read, from wherever and however."""
-
-
-def file_hash(path: str | Path) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def changed(given: Config, defaults: Config) -> Config:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import platform
 import re
 import time
 import warnings
@@ -10,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +18,13 @@ from filelock import FileLock
 from lightning import Trainer
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
-from fairbench import __version__
 from fairbench.data.own import is_format_1
 from fairbench.errors import FairbenchError
 from fairbench.evaluation.probe import Probe
 from fairbench.execution import format1, run_folder
-from fairbench.execution.checkpoints import read_checkpoint
+from fairbench.execution.checkpoints import is_intact, read_checkpoint
 from fairbench.execution.figures import Drawer, log_figures, save_figures
-from fairbench.execution.identity import Identity, file_hash
+from fairbench.execution.identity import Identity
 from fairbench.execution.jobs import Outcome
 from fairbench.execution.parsing import RunCLI
 from fairbench.execution.process import tune_process
@@ -35,7 +32,7 @@ from fairbench.execution.saving import SafeCheckpointIO, Saver
 from fairbench.execution.sharing import SharesCores
 from fairbench.execution.surroundings import interruptible, requeued_on_signal, slurm_settings
 from fairbench.execution.wandb_logger import TrackerLogger
-from fairbench.files import digest, remove_partials, write_text
+from fairbench.files import digest, file_hash, remove_partials, write_text
 from fairbench.machine import cores, has_bfloat16, has_cuda, threads
 from fairbench.methods.untrained import Untrained
 from fairbench.results import records
@@ -260,6 +257,8 @@ class Run:
         if earlier:
             record = replace(record, **{key: getattr(earlier, key) for key in OF_TRAINING})
         kept = earlier if keep_metrics else None
+        if kept is None or (record.test and not kept.test) or not is_intact(folder / records.CLASSIFIER):
+            run_folder.write_classifier(folder, self.data, self.probe.results["val"])
         if record.test and not (kept and kept.test):
             run_folder.write_predictions(folder, self.data, self.probe.results["test"])
         if self.draw and self.lacks_figures(folder):
@@ -277,7 +276,6 @@ class Run:
     def describe(self, trainer: Trainer) -> Record:
         method, device, results = self.method, trainer.strategy.root_device, self.probe.results
         encodes = method.encodes
-        packages = ("torch", "lightning", "torchvision", "scikit-learn", "numpy")
         return Record(
             dataset=self.data.name,
             method=self.name,
@@ -296,8 +294,7 @@ class Run:
                 caveat=method.caveat,
             ),
             data=self.data.provenance(),
-            versions={"fairbench": __version__, "python": platform.python_version()}
-            | {name: version(name) for name in packages},
+            versions=records.versions(),
             device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
             devices=trainer.world_size,
             threads=torch.get_num_threads(),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from fairbench.data.assignment import CHANGED
 from fairbench.data.base import FairDataModule
@@ -44,11 +45,20 @@ def set_aside(folder: Path, record: Record) -> None:
 
 def write_predictions(folder: Path, data: FairDataModule, scored: Scored) -> None:
     test = data.splits.test
-    rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": scored.scores.argmax(1)})
+    rows = pd.DataFrame({"y": test.y, "s": test.s, "prediction": data.description.decide(scored.scores)})
     rows = rows.join(pd.DataFrame(scored.scores).add_prefix("score_"))
+    if test.weights is not None:
+        rows["weight"] = test.row_weights
     if (units := data.units_of(test)) is not None:
         rows["unit"] = units
     write_text(folder / records.PREDICTIONS, rows.to_csv(index=False, float_format="%.6g"))
+
+
+def write_classifier(folder: Path, data: FairDataModule, scored: Scored) -> None:
+    """Tensors and plain values only."""
+    names = data.class_names or list(map(str, range(data.description.classes)))
+    with replacing(folder / records.CLASSIFIER) as partial, partial.open("wb") as file:
+        torch.save({"classes": names, "probe": scored.probe and dict(scored.probe.state_dict())}, file)
 
 
 def require_rows_of_format_1(folder: Path, data: FairDataModule) -> None:

@@ -7,24 +7,29 @@ from pathlib import Path
 
 import pandas as pd
 
+from fairbench.catalog.configs import merged
 from fairbench.catalog.datasets import file_dataset
 from fairbench.catalog.entries import reference
+from fairbench.data.parts import MOST_CERTIFYING
+from fairbench.data.reading.proxies import proxies
 from fairbench.data.reading.task import Request, Task
 from fairbench.data.reading.task_reader import read_task
+from fairbench.errors import FairbenchError
 from fairbench.execution.batch import Ended, Runner
+from fairbench.experiments.certifying import certify
 from fairbench.experiments.command import Command
 from fairbench.experiments.comparison import Aim, Comparison
 from fairbench.experiments.comparison_folder import ComparisonFolder
 from fairbench.experiments.search import Search
 from fairbench.experiments.searching import Searching
-from fairbench.files import digest
+from fairbench.files import digest, file_hash
 from fairbench.machine import release_memory
 from fairbench.report.reading import reading_table
 from fairbench.results.account import AUDIT, AUDITED, COMPARE, SEARCH, Account
-from fairbench.results.fronts import VALIDATED
 from fairbench.results.ledger import Ledger, rows_in
+from fairbench.results.records import versions
 from fairbench.results.selection import choose, pick, rule_of
-from fairbench.results.store import TRIALS, read_results, write_csv
+from fairbench.results.store import TRIALS, VALIDATED, as_judged, read_results, write_csv
 
 VALUES_A_WORKER = 20_000_000
 """Each worker holds the table. Past this size, one run at a time keeps the memory that of one."""
@@ -34,7 +39,7 @@ BYTES_A_VALUE = 40
 def account_of(request: Request, task: Task, aim: Aim) -> Account:
     return Account(
         Path(request.path).name,
-        digest([task.fingerprint, request.name, aim.profile]),
+        digest([task.fingerprint, request.name, aim.profile, *["certify"] * bool(aim.certify)]),
         task.target,
         task.sensitive,
         task.labels["y"].value_counts(sort=False).to_dict(),
@@ -44,6 +49,11 @@ def account_of(request: Request, task: Task, aim: Aim) -> Account:
         task.warnings(),
         aim.goal,
         aim.tolerance,
+        task.threshold,
+        {} if task.images else proxies(task.inputs, task.codes("s"), task.units),
+        aim.command,
+        file_hash(request.path),
+        versions(),
     )
 
 
@@ -51,6 +61,8 @@ def begin(
     command: Command, table: str, request: Request, aim: Aim
 ) -> tuple[Command, Comparison, ComparisonFolder]:
     """Read the file, say how it was read, and fit the command's resources to its size."""
+    if aim.certify:
+        request.require_certifiable()
     file_state, task = request.file_state(), read_task(request)
     account = account_of(request, task, aim)
     command.screen.table(reading_table(account))
@@ -60,6 +72,10 @@ def begin(
     out = command.out or Path("runs") / table / f"{request.name}-{task.fingerprint[:6]}"
     given = asdict(replace(request, path=str(Path(request.path).absolute())))
     data = file_dataset(request.name, given, task.images, len(task.labels))
+    if aim.certify:
+        if task.images:
+            raise FairbenchError("--certify needs a table, and these are images.")
+        data = replace(data, config=merged(data.config, {"data": {"certify": MOST_CERTIFYING}}))
     return (
         replace(command, resources=resources),
         Comparison(data, account, aim, command.flags),
@@ -69,19 +85,20 @@ def begin(
 
 def search_all(
     searches: Sequence[Search], runner: Runner, folder: ComparisonFolder, command: Command
-) -> None:
+) -> Searching:
     """Finished run folders are what resumes it. Other methods' trials and fronts in the folder stay."""
     names, place = {search.pair[1] for search in searches}, folder.pending / SEARCH
     kept = [row for row in rows_in(place) if row["method"] not in names and pd.notna(row.get("number"))]
     searching = Searching(searches, Ledger(place, kept), runner, folder.out, command.screen.say)
     searching.choose()
     searching.score()
-    runs = searching.ledger.frame().query("length == 1")
+    runs = as_judged(searching.ledger.frame()).query("length == 1")
     runs = runs.drop(columns=["status", *VALIDATED], errors="ignore").rename(
         columns=lambda name: name.removeprefix("val_")
     )
     rule = rule_of(folder.account, runs)
     write_csv(pd.concat(choose(own, rule) for _, own in runs.groupby("method")), folder.pending / TRIALS)
+    return searching
 
 
 def publish(command: Command, folder: ComparisonFolder, runs: Sequence[Ended], needed: str) -> None:
@@ -96,13 +113,24 @@ def compare(command: Command, request: Request, aim: Aim, names: Sequence[str] |
     searches, out = comparison.searches(names), folder.out
     with folder.locked(command.screen.say):
         with command.runner() as runner:
-            search_all(searches, runner, folder, command)
+            searching, certified = search_all(searches, runner, folder, command), None
+            if aim.certify:
+                certificate, certified = certify(searching, aim.certify)
+                folder = replace(folder, account=replace(folder.account, certificate=certificate))
             command.screen.say("Each method at its chosen setting, on the test rows:")
-            finals = [job for search in searches for job in comparison.finals(search)]
+            finals = [job for search in searches for job in comparison.finals(search, certified)]
             runs = runner.run(finals, folder.pending, "test", root=out)
         publish(command, folder, runs, reference())
-        use = f"\nTo encode new rows: fairbench transform {shlex.quote(str(out))} NEW_DATA --out codes.csv"
-        command.conclude(out, [use] if pick(read_results(out), folder.account) else [])
+        results, shown = read_results(out), shlex.quote(str(out))
+        uses = [
+            f"To {verb} new rows: fairbench {name} {shown} NEW_DATA --out {file}"
+            for verb, name, file in (
+                ("classify", "predict", "predictions.csv"),
+                ("encode", "transform", "codes.csv"),
+            )
+            if pick(results, folder.account, encoder=name == "transform")
+        ]
+        command.conclude(out, ["", *uses])
     return runs
 
 

@@ -13,7 +13,10 @@ from fairbench.execution.jobs import Job
 from fairbench.experiments.lineup import ALL, lineup
 from fairbench.experiments.search import Search
 from fairbench.results.account import AUDIT, AUDITED, COMPARE, Account
+from fairbench.results.ledger import Key
 from fairbench.results.selection import rule_of
+
+CERTIFYING_TRIALS = 11
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Aim:
     tolerance: float = 0.02
     """The most accuracy to give for it."""
     trials: int = 2
+    certify: float | None = None
+    """The bound on DP that the pick must be certified within."""
+    command: str = ""
+    """As the user gave it."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +56,16 @@ class Comparison:
     def searches(self, wanted: Sequence[str] | None) -> list[Search]:
         """Every cost in accuracy is measured from the reference, so that always runs."""
         names = [*(wanted or [ALL]), entries.reference()]
+        if self.aim.certify and not wanted:
+            names[:1] = (name for name, card in entries.methods().items() if card.under_certify)
         return list(map(self.search, lineup(COMPARE, self.data, self.aim.profile, names)))
 
-    def finals(self, search: Search) -> list[Job]:
+    def finals(self, search: Search, certified: Key | None = None) -> list[Job]:
         """The method's row."""
         setting: Settings = {}
-        if search.settings:
+        if certified and certified[:2] == search.pair:
+            setting = search.settings[certified.number]
+        elif search.settings:
             (winner,) = self.winners(search.means)
             setting = search.settings[winner]
         jobs = (search.job(setting, seed) for seed in range(self.aim.seeds))

@@ -34,6 +34,12 @@ def category_shares(x: np.ndarray, y: np.ndarray, s: np.ndarray, data: Descripti
     return block_diag(np.eye(data.numeric), *blocks).astype(np.float32)
 
 
+def fit_trees(
+    features: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, seed: int
+) -> HistGradientBoostingClassifier:
+    return boosted_trees(seed, labels).fit(features, labels, weights)
+
+
 def boosted_trees(seed: int, labels: np.ndarray) -> HistGradientBoostingClassifier:
     # Early stopping holds out a tenth of each label, which a tiny one cannot spare.
     can_stop = bool(np.unique(labels, return_counts=True)[1].min() >= 10)

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from fairbench.catalog.cards import MethodCard, Preset, Range
+from fairbench.catalog.metrics import EVEN
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
 from fairbench.losses.gaps import kernel_gap
@@ -165,7 +166,12 @@ class FADESPlus(Autoencoder):
 
     def decide(self, evidence: Tensor) -> Tensor:
         p = self.beliefs(evidence)
-        return one_hot((p.sum(2) - self.multipliers(p)).argmax(1), self.classes).float()
+        gains = p.sum(2)
+        if self.data.threshold != EVEN:
+            gains = 2 * torch.stack(
+                [self.data.threshold * gains[:, 0], (1 - self.data.threshold) * gains[:, 1]], 1
+            )
+        return one_hot((gains - self.multipliers(p)).argmax(1), self.classes).float()
 
     def code(self, x: Tensor) -> Gaussian:
         posterior, evidence = self.read(x)

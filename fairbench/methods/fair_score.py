@@ -9,13 +9,14 @@ from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.description import Description
 from fairbench.data.split import Split
 from fairbench.errors import FairbenchError
-from fairbench.methods.boosted import arrays, boosted_trees, category_shares, logit_trees
+from fairbench.methods.boosted import arrays, category_shares, fit_trees, logit_trees
 from fairbench.methods.untrained import FittedAtOnce
-from fairbench.nn.trees import Tree, Trees
+from fairbench.nn.trees import Trees
 
 FOLDS = 3
 STEPS = 60
 MOST_LEVELS = 64
+SMALLEST_LEVEL = 0.03
 
 
 class Beliefs:
@@ -26,26 +27,32 @@ class Beliefs:
 
     last: "tuple[object, Beliefs] | None" = None
 
-    def __init__(self, x: np.ndarray, y: np.ndarray, s: np.ndarray, data: Description, seed: int) -> None:
+    def __init__(self, train: Split, data: Description, seed: int) -> None:
+        (x, y, s), weights = arrays(train), train.row_weights
         self.projection = category_shares(x, y, s, data)
-        features, size = x @ self.projection, 2 + data.groups
+        features, places = x @ self.projection, (np.arange(2), np.arange(2, 2 + data.groups))
+        self.trees = [
+            tree
+            for labels, own in zip((y, s), places, strict=True)
+            for tree in logit_trees(fit_trees(features, labels, weights, seed), own.tolist(), 2 + data.groups)
+        ]
+        self.held_out = np.zeros((len(x), 2 + data.groups), np.float32)
         folds = np.random.default_rng(seed).permutation(len(x)) % FOLDS
-        self.trees: list[Tree] = []
-        self.held_out = np.zeros((len(x), size), np.float32)
-        for labels, places in ((y, np.arange(2)), (s, np.arange(2, size))):
-            self.trees += logit_trees(
-                boosted_trees(seed, labels).fit(features, labels), places.tolist(), size
-            )
-            for held in (folds == fold for fold in range(FOLDS)):
-                own = x @ category_shares(x[~held], y[~held], s[~held], data)
-                model = boosted_trees(seed, labels[~held]).fit(own[~held], labels[~held])
-                self.held_out[np.ix_(held, places[model.classes_])] = model.predict_proba(own[held])
+        for held in (folds == fold for fold in range(FOLDS)):
+            features = x @ category_shares(x[~held], y[~held], s[~held], data)
+            for labels, own in zip((y, s), places, strict=True):
+                model = fit_trees(
+                    features[~held], labels[~held], None if weights is None else weights[~held], seed
+                )
+                known = own[model.classes_]
+                self.held_out[np.ix_(held, known)] = model.predict_proba(features[held])[:, : len(known)]
 
     @classmethod
-    def of(cls, x: np.ndarray, y: np.ndarray, s: np.ndarray, data: Description, seed: int) -> "Beliefs":
-        key = (data, seed, *(hashlib.blake2b(np.ascontiguousarray(part).data).digest() for part in (x, y, s)))
+    def of(cls, train: Split, data: Description, seed: int) -> "Beliefs":
+        parts = (part for part in (*arrays(train), train.row_weights) if part is not None)
+        key = (data, seed, *(hashlib.sha256(np.ascontiguousarray(part).data).digest() for part in parts))
         if cls.last is None or cls.last[0] != key:
-            cls.last = key, cls(x, y, s, data, seed)
+            cls.last = key, cls(train, data, seed)
         return cls.last[1]
 
 
@@ -53,13 +60,13 @@ class FairScore(FittedAtOnce):
     """This project's own method: an ordered score of a few levels, whose DP can be certified.
 
     `docs/certificates.md` describes it. Boosted trees estimate p(y | x) and p(s | x). Between each two levels
-    is a cut b_i, at a quantile of p(y | x), and one cut is at 0.5. A row passes cut i if
+    is a cut b_i, at a quantile of p(y | x), and one is at the threshold. A row passes cut i if
 
         p(y | x) - b_i - sum_g m_ig (p(g | x) / P(g) - 1) > 0
 
     which is the most accurate rule for its cost under a penalty on DP (Menon and Williamson, FAT* 2018:
-    https://proceedings.mlr.press/v81/menon18a.html). Each Lagrange multiplier m_ig is l times the gap that it
-    leaves between group g and all rows. It releases the share of positives among the level's training rows.
+    https://proceedings.mlr.press/v81/menon18a.html). The Lagrange multiplier m_ig is l P(g) times the gap
+    that it leaves between group g and all rows. It releases the share of positives in the row's level.
 
     Args:
         strength: l, the fairness weight.
@@ -76,6 +83,7 @@ class FairScore(FittedAtOnce):
         name="fair-score",
         version=1,
         position=18,
+        under_certify=True,
         left_out_of=["reproduce"],
         presets={"table": Preset(space={"strength": Range(0.1, 300)})},
     )
@@ -115,29 +123,27 @@ class FairScore(FittedAtOnce):
         ]
 
     def fit_on(self, train: Split, seed: int) -> None:
-        beliefs = Beliefs.of(*arrays(train), self.data, seed)
+        beliefs, threshold = Beliefs.of(train, self.data, seed), self.data.threshold
         self.trees.hold(beliefs.projection, beliefs.trees)
-        p, sizes = torch.from_numpy(beliefs.held_out), train.s.bincount(minlength=self.groups)
-        self.shares.copy_(sizes.clamp(min=1) / len(train))
+        p = torch.from_numpy(beliefs.held_out)
+        weights = torch.ones(len(train)) if train.weights is None else train.weights
+        sizes = train.s.bincount(weights, self.groups)[:, None]
+        self.shares.copy_(sizes[:, 0].clamp(min=1e-9) / sizes.sum())
         cuts = np.quantile(p[:, 1], np.linspace(0, 1, self.levels + 1)[1:-1])
-        if 0.03 < (p[:, 1] > 0.5).float().mean() < 0.97:
-            cuts[np.abs(cuts - 0.5).argmin()] = 0.5
+        if SMALLEST_LEVEL < (p[:, 1] > threshold).float().mean() < 1 - SMALLEST_LEVEL:
+            cuts[np.abs(cuts - threshold).argmin()] = threshold
         self.cuts.copy_(torch.from_numpy(cuts))
 
         # By Rprop, whose steps go by signs alone: the gaps are step functions of the multipliers.
-        self.multipliers.zero_()
         solver = torch.optim.Rprop([self.multipliers], 0.01, step_sizes=(1e-7, 0.1))
         for _ in range(STEPS):
-            counts = torch.bincount(
-                train.s * self.levels + self.level(p), minlength=self.groups * self.levels
-            )
+            counts = (train.s * self.levels + self.level(p)).bincount(weights, self.groups * self.levels)
             below = counts.view(self.groups, -1).cumsum(1)[:, :-1]
-            gaps = (below.sum(0) / len(train) - below / sizes.clamp(min=1)[:, None]) * (sizes > 0)[:, None]
+            gaps = (below.sum(0) / sizes.sum() - below / sizes).nan_to_num()
             self.multipliers.grad = self.multipliers - self.strength * self.shares[:, None] * gaps
             solver.step()
         self.multipliers.grad = None
 
-        levels = self.level(p)
-        positives, rows = (levels.bincount(weights, self.levels) for weights in (train.y.float(), None))
-        rising = (positives / rows.clamp(min=1)).cummax(0).values
+        positives, rows = (self.level(p).bincount(own, self.levels) for own in (weights * train.y, weights))
+        rising = (positives / rows).nan_to_num().cummax(0).values
         self.values.copy_(0.999 * rising + torch.linspace(0, 0.001, self.levels))

@@ -84,6 +84,7 @@ class FARE(FittedAtOnce):
         title="FARE",
         version=1,
         position=18,
+        under_certify=True,
         left_out_of=["reproduce", "compare"],
         presets={
             "table": Preset(
@@ -143,7 +144,7 @@ class FARE(FittedAtOnce):
         return best
 
     def fit_on(self, train: Split, seed: int) -> None:
-        x, y, s = arrays(train)
+        x, y, s = arrays(train.resampled())
         features, pairs = list(features_of(x, self.data)), y * self.groups + s
         leaves = [self.leaf(np.arange(len(x)), {}, features, pairs)]
         # Each test is a feature of its own: a number, or less 1 for each category that goes left.

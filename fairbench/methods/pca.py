@@ -56,7 +56,11 @@ class PCA(FittedAtOnce):
     def fit_on(self, train: Split, seed: int) -> None:
         from sklearn import decomposition
 
-        x = train.batch(slice(None, None, 1 + len(train) * self.data.inputs // MOST_VALUES)).x.flatten(1)
+        x = (
+            train.resampled()
+            .batch(slice(None, None, 1 + len(train) * self.data.inputs // MOST_VALUES))
+            .x.flatten(1)
+        )
         found = decomposition.PCA(min(self.latents, len(x)), random_state=seed).fit(x.numpy())
         self.centre.copy_(torch.from_numpy(found.mean_))
         self.components[:, : found.n_components_] = torch.from_numpy(found.components_.T)

@@ -12,7 +12,15 @@ from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.description import Description
 from fairbench.data.split import Split
 from fairbench.errors import FairbenchError, UnfitError
-from fairbench.methods.boosted import arrays, boosted_trees, category_shares, constant, logit_trees, trees_of
+from fairbench.methods.boosted import (
+    arrays,
+    boosted_trees,
+    category_shares,
+    constant,
+    fit_trees,
+    logit_trees,
+    trees_of,
+)
 from fairbench.methods.thresholds import CANDIDATES, fit_thresholds
 from fairbench.methods.untrained import FittedAtOnce
 from fairbench.nn.noise import RowNoise
@@ -72,7 +80,9 @@ class Majority(Predictor):
         self.register_buffer("shares", torch.zeros(self.classes))
 
     def fit_on(self, train: Split, seed: int) -> None:
-        self.shares.copy_(train.y.bincount(minlength=self.classes) / len(train))
+        self.shares.copy_(
+            torch.from_numpy(np.bincount(train.y, train.row_weights, self.classes) / len(train))
+        )
 
     def probabilities(self, x: Tensor, s: Tensor) -> Tensor:
         return self.shares.expand(x.shape[0], -1)
@@ -85,6 +95,7 @@ class Boosting(Predictor):
         name="boosting",
         version=2,
         position=24,
+        under_certify=True,
         role="control",
         presets={
             "table": Preset(),
@@ -98,7 +109,7 @@ class Boosting(Predictor):
     def fit_on(self, train: Split, seed: int) -> None:
         x, y, s = arrays(train)
         projection = category_shares(x, y, s, self.data)
-        model = boosted_trees(seed, y).fit(x @ projection, y)
+        model = fit_trees(x @ projection, y, train.row_weights, seed)
         self.trees.hold(projection, list(logit_trees(model, range(self.classes), self.classes)))
 
     def probabilities(self, x: Tensor, s: Tensor) -> Tensor:
@@ -147,9 +158,10 @@ class ThresholdedBoosting(Boosting):
                 "some group lacks a class in the training rows, so its odds cannot be equalised."
             )
         super().fit_on(train, seed)
+        train = train.resampled()
         scores = train.mapped(lambda batch: self.trees(batch.x).softmax(1))[:, 1].numpy()
         found = fit_thresholds(
-            scores, train.y.numpy(), train.s.numpy(), self.groups, self.strength, self.parity
+            scores, train.y.numpy(), train.s.numpy(), self.data, self.strength, self.parity
         )
         self.thresholds, self.chances = (torch.from_numpy(part).float() for part in found)
 
@@ -211,9 +223,9 @@ class FairLearn(Predictor):
             self.register_buffer(name, torch.zeros(0))
 
     def fit_on(self, train: Split, seed: int) -> None:
-        from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
+        from fairlearn.reductions import DemographicParity, EqualizedOdds, ErrorRate, ExponentiatedGradient
 
-        x, y, s = arrays(train)
+        x, y, s = arrays(train.resampled())
         projection = category_shares(x, y, s, self.data) if self.learner == "trees" else np.eye(x.shape[1])
         model = (
             boosted_trees(seed, y)
@@ -221,7 +233,8 @@ class FairLearn(Predictor):
             else LogisticRegression(solver="newton-cholesky")
         )
         constraint = (DemographicParity if self.parity else EqualizedOdds)(difference_bound=self.bound)
-        rule = ExponentiatedGradient(model, constraint, eps=self.bound, max_iter=50)
+        costs = ErrorRate(costs={"fp": 2 * self.data.threshold, "fn": 2 - 2 * self.data.threshold})
+        rule = ExponentiatedGradient(model, constraint, objective=costs, eps=self.bound, max_iter=50)
         rule.fit(x @ projection, y, sensitive_features=s)
 
         # Each member's logit is a line in x, plus its trees.

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import linprog
 
+from fairbench.data.description import Description
+
 CANDIDATES = 200
 """Thresholds for each group, at the quantiles of its scores."""
 
@@ -15,20 +17,20 @@ def gap_rates(y: np.ndarray, decisions: np.ndarray, parity: bool) -> np.ndarray:
 
 
 def fit_thresholds(
-    scores: np.ndarray, y: np.ndarray, s: np.ndarray, groups: int, strength: float, parity: bool
+    scores: np.ndarray, y: np.ndarray, s: np.ndarray, data: Description, strength: float, parity: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each group's thresholds, and the chance with which a row draws each.
 
-    A linear program removes the share `strength` of the gap at the threshold 0.5, which unseen groups keep.
+    A linear program removes the share `strength` of the gap at the usual threshold, which unseen groups keep.
     """
-    present = np.unique(s)
-    thresholds = np.full((groups, CANDIDATES), 0.5)
+    present, groups = np.unique(s), data.groups
+    thresholds = np.full((groups, CANDIDATES), data.threshold)
     hits, rates = [], []
     for group in present:
         own, truth = scores[s == group], y[s == group]
         thresholds[group, 1:] = [-1, *np.quantile(own, np.linspace(0, 1, CANDIDATES - 3)), 2]
         decisions = own > thresholds[group, :, None]
-        hits.append((decisions == truth).sum(1) / len(y))
+        hits.append(decisions @ (truth - data.threshold) / len(y))
         rates.append(gap_rates(truth, decisions, parity))
     bound = (1 - strength) * np.ptp(np.array(rates)[..., 0], axis=0).sum()
 

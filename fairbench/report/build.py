@@ -14,7 +14,19 @@ from fairbench.catalog.papers import NULL_SAMPLING, TABLE1, TABLE2
 from fairbench.catalog.recipes import PAPER
 from fairbench.errors import FairbenchError
 from fairbench.files import replacing, write_text
-from fairbench.report import front_plots, fronts, layout, notes, null_sampling, page, plots, tables, verdict
+from fairbench.report import (
+    decision,
+    front_plots,
+    fronts,
+    groups,
+    layout,
+    notes,
+    null_sampling,
+    page,
+    plots,
+    tables,
+    verdict,
+)
 from fairbench.report.layout import Table
 from fairbench.report.page import Answer, Picture, Section
 from fairbench.report.reading import reading_table
@@ -39,6 +51,8 @@ class Part:
     draw: Callable[[], list[Picture]] = list
     is_detail: bool = False
     """If so, it is only on the page and in the files."""
+    is_open: bool = False
+    """Whether the page shows it unfolded, before its figures."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +110,7 @@ def point_opening(column: Column) -> Opening:
 def paper_parts(name: str, columns: list[Column]) -> Iterator[Part]:
     """Of the FADES paper's tables, or of any other runs."""
     if name == TABLE1:
-        yield Part(tables.overview(columns))
+        yield Part(tables.overview(columns), is_open=True)
     for column in columns:
         recovers = name == TABLE2 or column.recovers
         table = tables.recovery(column) if recovers else tables.classification(column)
@@ -168,17 +182,25 @@ class Report:
         column = self.columns[-1]
         if column.runs.empty:
             return self
-        judge, method = (verdict.audit, AUDITED) if self.name == AUDIT else (verdict.comparison, None)
-        method = method or pick(column.runs, account)
-        shown = [entry for entry in column.entries if entry.method == method and len(entry.runs)]
-        parts = [*self.parts, *(Part(verdict.by_group(entry, account)) for entry in shown)]
+        if self.name == AUDIT:
+            method, said = AUDITED, verdict.audit(column, account)
+        else:
+            method, said = pick(column.runs, account) or "", decision.comparison(column, account, self.folder)
+        shown = [
+            groups.by_group(run, account, self.folder)
+            for _, run in column.runs[column.runs["method"] == method][:1].iterrows()
+        ]
+        shown += [groups.proxy_table(account)] if account.proxies and self.name != AUDIT else []
+        shown += [groups.certificate_table(account)] if account.certificate.get("candidates") else []
+        parts = [*(Part(table, is_open=True) for table in shown), *self.parts]
+        about = [reading_table(account), *([groups.provenance_table(account)] if account.command else [])]
         found = Standings.read(self.folder / SEARCH)
         parts += [part for standings in found for part in front_parts(standings, is_detail=True)]
         return replace(
             self,
             guide=[*self.guide, fronts.GUIDE] if found else self.guide,
-            parts=[*parts, Part(reading_table(account), is_detail=True)],
-            verdict=judge(column, account),
+            parts=[*parts, *(Part(table, is_detail=True) for table in about)],
+            verdict=said,
             openings=[front_opening(standings, in_paper=False) for standings in found],
         )
 
@@ -211,7 +233,7 @@ class Report:
                 part.table,
                 part.draw(),
                 page.run_figures(part.column, self.folder) if part.column else {},
-                is_open=index == 0 and self.name != TUNE,
+                is_open=part.is_open or (index == 0 and not answers),
             )
             for index, part in enumerate(self.parts)
         ]

@@ -34,12 +34,21 @@ def data_note(title: str, run: pd.Series) -> str:
     if "source_size" in run:
         note += f", from files of {run['source_size']:.0f} px"
     note += "."
-    present = run.get("rows_before_bias", train + val + test + run.get("meta_rows", 0))
+    present = run.get(
+        "rows_before_bias", train + val + test + run.get("meta_rows", 0) + run.get("certify_rows", 0)
+    )
     share = present / run.get("full_rows", present)
     # Microsoft's Dogs and Cats, for one, is whole with two unreadable files.
     partial = share < 0.999
     if partial:
         note += f" A partial copy: {share:.1%} of the set, so base rates, and with them DP, may differ."
+    if "certify_rows" in run:
+        note += f" Another {run['certify_rows']:,.0f} are set aside for the certificate."
+    if "threshold" in run:
+        note += (
+            f" The threshold is {run['threshold']:g}, so Acc here is the weighted accuracy, in which "
+            f"a positive row counts {1 / run['threshold'] - 1:.3g} times."
+        )
     if "skipped" in run:
         note += f" Files skipped: {run['skipped']}."
     if "source_size" in run:

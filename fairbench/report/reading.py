@@ -1,5 +1,6 @@
 """The table that says how a user's file was read."""
 
+from fairbench.catalog.metrics import EVEN
 from fairbench.report.layout import Cell, Table
 from fairbench.results.account import ACCOUNT, Account
 
@@ -18,6 +19,8 @@ def reading_table(account: Account) -> Table:
     notes.append(f"Classes of {account.target}: {counted(account.classes)}.")
     if account.positive:
         notes.append(f"The positive class is {account.positive}. --positive chooses the other.")
+    if account.threshold != EVEN:
+        notes.append(f"It is predicted above a score of {account.threshold:g}. --threshold sets another.")
     notes.append(f"Groups of {account.sensitive}: {counted(account.groups)}.")
     notes += [f"Left out {count:,} row(s): {reason}." for reason, count in account.skipped.items()]
     return Table(

@@ -1,18 +1,13 @@
-"""What a comparison or an audit found, in plain words."""
+"""What a table's rows show, in plain words."""
 
-import json
-
-import numpy as np
 import pandas as pd
 
 from fairbench.catalog import entries as catalog
 from fairbench.catalog.metrics import LABELS, TRIPLE
-from fairbench.evaluation.counts import ratio
 from fairbench.report.fronts import standing
-from fairbench.report.layout import Cell, Table
 from fairbench.report.tables import short
 from fairbench.results.account import AUDITED, Account
-from fairbench.results.selection import keeps_signal, pick
+from fairbench.results.selection import keeps_signal
 from fairbench.results.summary import Column, Entry
 
 GAPS = {"eod": "gap in error rates (EOD)", "dp": "gap in predictions (DP)", "leakage": "leakage"}
@@ -77,44 +72,6 @@ def against_controls(column: Column, account: Account) -> str:
     )
 
 
-def comparison(column: Column, account: Account) -> list[str]:
-    entries = {entry.method: entry for entry in column.entries if len(entry.runs)}
-    method, gap = pick(column.runs, account), account.gap(column.runs)
-    if method is None:
-        return [
-            f"There is no pick: no representation predicts {account.target} better than its commonest class."
-        ]
-    chosen, reference = entries[method], entries.get(catalog.reference())
-    acc, own_gap = (chosen.runs[name].mean() for name in ("acc", gap))
-    lines = [
-        f"Pick: {chosen.title}, in {chosen.runs['run'].iloc[0]}. On validation rows it has the lowest "
-        f"{GAPS[gap]} of the encoders that stay within {100 * account.tolerance:g} points of the accuracy of "
-        f"{catalog.reference()}, a plain classifier's encoder, and that do not neglect a rare class.",
-        f"On the test rows its accuracy is {acc:.1%} and its {GAPS[gap]} is {own_gap:.3f}.",
-    ]
-    if reference and reference is not chosen:
-        cost = reference.runs["acc"].mean() - acc
-        lines[-1] += (
-            f" It {'costs' if cost >= 0 else 'gains'} {100 * abs(cost):.1f} points of accuracy against "
-            f"{catalog.reference()}, whose {GAPS[gap]} is {reference.runs[gap].mean():.3f}."
-        )
-        if not is_better(chosen, reference, gap):
-            lines[-1] += " On these rows it is not clearly the fairer of the two."
-    if not chosen.beats_majority:
-        lines[-1] += " That is no better than guessing the commonest class, so do not rely on this pick."
-    elif acc - chosen.estimates["acc"].margin <= chosen.runs["majority_acc"].mean():
-        lines[-1] += " The test rows do not show clearly that it beats guessing the commonest class."
-    lines += [*noise(chosen), leak(chosen, account)]
-    coded = [entry for entry in entries.values() if "leakage" in entry.estimates and entry.beats_majority]
-    least = min(coded, key=lambda entry: entry.estimates["leakage"].mean, default=chosen)
-    if is_better(least, chosen, "leakage"):
-        lines[-1] += (
-            f" {least.title} leaks least, with {least.estimates['leakage'].mean:.2f}, "
-            f"at an accuracy of {least.estimates['acc'].mean:.1%}."
-        )
-    return [*lines, against_controls(column, account)]
-
-
 def leaders(column: Column) -> list[str]:
     """Who leads in each metric, where each method is one point."""
     lines = []
@@ -135,28 +92,9 @@ def audit(column: Column, account: Account) -> list[str]:
         return []
     means = entry.runs[["acc", "majority_acc", "eod", "dp"]].mean()
     return [
-        f"A probe on these rows predicts {account.target} with an accuracy of {means['acc']:.1%}; "
+        f"A probe on these rows predicts {account.target}. Its {account.measure} is {means['acc']:.1%}; "
         f"always guessing the commonest class gives {means['majority_acc']:.1%}.",
         f"Its {GAPS['eod']} is {short(means['eod'])}, and its {GAPS['dp']} is {short(means['dp'])}.",
         *noise(entry),
         leak(entry, account),
     ]
-
-
-def by_group(entry: Entry, account: Account) -> Table:
-    counts = np.sum([json.loads(text) for text in entry.runs["counts"]], 0) / len(entry.runs)
-    rows = counts.sum((1, 2))
-    # Of many classes the page has room for the commonest.
-    shown = [1] if account.positive else np.argsort(-counts.sum((0, 2)), kind="stable")[:4]
-    rates = [ratio(counts.sum(axis)[:, label], rows) for label in shown for axis in (2, 1)]
-    names = [f"{words} {list(account.classes)[label]}" for label in shown for words in ("Is", "Predicted")]
-    figures = np.transpose([ratio(counts.trace(axis1=1, axis2=2), rows), *rates])
-    cells = [
-        [Cell(group), Cell(f"{size:,.0f}"), *(Cell(short(value)) for value in values)]
-        for group, size, values in zip(account.groups, rows, figures, strict=True)
-    ]
-    return Table(
-        f"{entry.title}, by {account.sensitive}: shares of the test rows",
-        ["Group", "Rows", "Acc", *names],
-        [cells],
-    )

@@ -1,11 +1,13 @@
 """The account of how a user's file was read, which a comparison's folder keeps beside its records."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from fairbench.catalog.metrics import EVEN
 from fairbench.files import write_text
 from fairbench.results import records
 
@@ -34,6 +36,18 @@ class Account:
     """The metric to lower."""
     tolerance: float
     """The most accuracy to give for it."""
+    threshold: float = EVEN
+    proxies: dict[str, float] = field(default_factory=dict)
+    """The AUC for s of the inputs that have the highest."""
+    command: str = ""
+    file_hash: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    certificate: dict[str, Any] = field(default_factory=dict)
+    """Under `--certify`: its `limit`, its `candidates` in their order, and how many `passed`."""
+
+    @property
+    def measure(self) -> str:
+        return "accuracy" if self.threshold == EVEN else "weighted accuracy"
 
     @property
     def positive(self) -> str | None:

@@ -7,10 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from fairbench.catalog.metrics import HEADLINE
 from fairbench.results.intervals import Estimate, paired
 from fairbench.results.selection import Rule, worst
-from fairbench.results.store import NO_RESULT
+from fairbench.results.store import NO_RESULT, VALIDATED, as_judged
 from fairbench.results.summary import estimates_of
 
 TUNE = "tune"
@@ -40,14 +39,14 @@ LIMITS = {
     "leakage": (0.55, 0.65, 0.75, 0.85, ANY),
 }
 GAPS = tuple(LIMITS)
-VALIDATED = [*HEADLINE, "majority_acc", "balanced_acc"]
-"""The metrics that a choice may read, each from its column `val_NAME`."""
 
 
 def trial_means(runs: pd.DataFrame) -> pd.DataFrame:
     """By trial number, its validation metrics over its seeds. No test metric gets past here."""
     names = {f"val_{name}": name for name in ("status", *VALIDATED)}
-    groups = runs.reindex(columns=["number", "weight", *names]).rename(columns=names).groupby("number")
+    groups = (
+        as_judged(runs).reindex(columns=["number", "weight", *names]).rename(columns=names).groupby("number")
+    )
     means = groups[["weight", *VALIDATED]].mean().astype(float)
     return means.assign(status=groups["status"].agg(worst), seeds=groups.size())
 
@@ -125,6 +124,6 @@ def scored_fronts(
     points: list[dict[str, Any]], runs: pd.DataFrame, folder: Path
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`fronts.csv` and `differences.csv`, from the choices made on validation rows."""
-    scores = Scores(runs.reindex(columns=runs.columns.union(["split"])), folder)
+    scores = Scores(as_judged(runs).reindex(columns=runs.columns.union(["split"])), folder)
     fronts = pd.DataFrame(list(map(scores.scored, points))).reindex(columns=FRONT_COLUMNS)
     return fronts, pd.DataFrame(scores.differences(fronts), columns=DIFFERENCE_COLUMNS)

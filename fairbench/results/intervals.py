@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fairbench.evaluation.counts import count_metrics
+from fairbench.evaluation.counts import count_metrics, weighted_accuracies
 from fairbench.results.predictions import read_predictions
 from fairbench.results.records import PREDICTIONS
 
@@ -51,6 +51,13 @@ def spread(draws: np.ndarray) -> float:
     return 1.96 * float(finite.std(ddof=1)) if len(finite) > 1 else float("nan")
 
 
+def wilson(share: float, rows: float) -> tuple[float, float]:
+    """An interval that stays sound at shares of 0 and 1, where resamples do not vary."""
+    pull = 1.96**2 / rows
+    half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    return max(0, (share + pull / 2 - half) / (1 + pull)), (share + pull / 2 + half) / (1 + pull)
+
+
 @lru_cache(maxsize=1)
 def resamples(rows: int) -> np.ndarray:
     """How often each row occurs in each resample. Runs on the same test rows share them, which pairs them."""
@@ -65,10 +72,11 @@ def resampled_counts(predictions: Path, counts: np.ndarray) -> np.ndarray:
     """Units are resampled whole, since one person's rows are not independent."""
     from scipy.sparse import csr_array
 
-    rows = read_predictions(predictions, counts.sum())
+    rows = read_predictions(predictions, round(counts.sum()))
     cells = np.ravel_multi_index((rows["s"], rows["y"], rows["prediction"]), counts.shape)
     units = rows["unit"].to_numpy() if "unit" in rows else np.arange(len(rows))
-    membership = csr_array((np.ones(len(rows), np.float32), (cells, units)), (counts.size, units.max() + 1))
+    weights = rows["weight"].to_numpy(np.float32) if "weight" in rows else np.ones(len(rows), np.float32)
+    membership = csr_array((weights, (cells, units)), (counts.size, units.max() + 1))
     return (membership @ resamples(membership.shape[1])).T.reshape(DRAWS, *counts.shape)
 
 
@@ -79,7 +87,7 @@ def paired(runs: pd.DataFrame, folder: Path) -> bool:
 
 
 def classifier_estimates(runs: pd.DataFrame, folder: Path) -> dict[str, Estimate]:
-    """Acc, EOD and DP of one method's runs on one dataset.
+    """Acc, EOD and DP of one method's runs on one dataset, which are `as_judged`.
 
     Without the runs' predictions, resamples come from their mean counts. Those are not paired between
     methods, and so give wider intervals and more ties.
@@ -89,10 +97,12 @@ def classifier_estimates(runs: pd.DataFrame, folder: Path) -> dict[str, Estimate
     if paired(runs, folder):
         drawn = np.stack([resampled_counts(folder / run / PREDICTIONS, counts[0]) for run in runs["run"]])
     else:
-        generator = np.random.default_rng(counts.ravel())
+        generator = np.random.default_rng(counts.ravel().astype(int))
         shares = counts.sum(0).ravel() / counts.sum()
-        drawn = generator.multinomial(counts[0].sum(), shares, DRAWS).reshape(1, DRAWS, *shape)
+        drawn = generator.multinomial(round(counts[0].sum()), shares, DRAWS).reshape(1, DRAWS, *shape)
     metrics = count_metrics(drawn)
+    if "threshold" in runs and pd.notna(threshold := runs["threshold"].iloc[0]):
+        metrics["acc"] = weighted_accuracies(drawn, threshold)["weighted_acc"]
     return {
         name: Estimate(runs[name].to_numpy(float), metrics[name].mean(0)) for name in ("acc", "eod", "dp")
     }

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairbench.catalog.cards import Settings
-from fairbench.results.fronts import VALIDATED
-from fairbench.results.store import FAILED, RESULTS, failed, frame_of, read_csv, write_csv
+from fairbench.catalog.metrics import HEADLINE
+from fairbench.results.store import FAILED, RESULTS, VALIDATED, failed, frame_of, read_csv, write_csv
 
 EARLIER = "earlier"
 SAVE_SECONDS = 2.0
@@ -78,6 +78,9 @@ class Ledger:
         validated = {
             f"val_{name}": row.get(name) if is_plain else (earlier or row).get(f"val_{name}")
             for name in ("status", *VALIDATED)
+        }
+        validated = {
+            name: value for name, value in validated.items() if pd.notna(value) or name[4:] in HEADLINE
         }
         self.rows[key] = row | key._asdict() | validated | {"basis": self.bases.get(key[:2])}
         if time.monotonic() - self.saved_at > SAVE_SECONDS:

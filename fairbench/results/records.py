@@ -1,12 +1,15 @@
 """The files of a run folder, and the record in `metrics.json`. `docs/commands.md` gives the format."""
 
 import json
+import platform
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from fairbench import __version__
 from fairbench.errors import DamagedFileError, FairbenchError
 from fairbench.files import write_text
 
@@ -18,6 +21,7 @@ CONFIG = "config.yaml"
 CHECKPOINT = "last.ckpt"
 METRICS = "metrics.json"
 PREDICTIONS = "predictions.csv"
+CLASSIFIER = "classifier.pt"
 FIGURES = "figures"
 
 CAPTIONS = {
@@ -73,6 +77,13 @@ class Record:
 
     def metrics(self, split: str) -> Metrics:
         return self.val if split == "val" else self.test or {}
+
+
+def versions() -> dict[str, str]:
+    packages = ("torch", "lightning", "torchvision", "scikit-learn", "numpy", "pandas", "optuna")
+    return {"fairbench": __version__, "python": platform.python_version()} | {
+        name: version(name) for name in packages
+    }
 
 
 def has_whole_config(folder: Path) -> bool:

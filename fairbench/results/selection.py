@@ -10,7 +10,7 @@ from fairbench.catalog.entries import reference
 from fairbench.catalog.metrics import HEADLINE, RECOVERY
 from fairbench.errors import FairbenchError
 from fairbench.results.account import Account
-from fairbench.results.store import read_results
+from fairbench.results.store import as_judged, read_results
 
 FAIR_RULE = "val/score"
 """A sweep with this metric is decided by the `Rule`. Any other metric is simply optimised."""
@@ -89,12 +89,17 @@ def rule_of(account: Account, runs: pd.DataFrame, baseline: str | None = None) -
     return Rule(account.gap(runs), account.tolerance, len(account.classes), baseline)
 
 
-def pick(results: pd.DataFrame, account: Account) -> str | None:
-    """The method whose encoder a comparison recommends."""
+def pick(results: pd.DataFrame, account: Account, encoder: bool = False) -> str | None:
+    """The method whose classifier a comparison recommends, or whose `encoder`. Neither reads s."""
+    if certificate := account.certificate:
+        return (
+            certificate["candidates"][certificate["passed"] - 1]["method"] if certificate["passed"] else None
+        )
     rule = rule_of(account, results, reference())
     metrics = ["acc", "majority_acc", "balanced_acc", rule.gap]
-    runs = results.reindex(columns=["method", "release", *(f"val_{name}" for name in ("status", *metrics))])
-    runs = runs.dropna(subset="release").rename(columns=lambda name: name.removeprefix("val_"))
+    columns = ["method", "release", "needs_s", *(f"val_{name}" for name in ("status", *metrics))]
+    runs = as_judged(results).reindex(columns=columns).rename(columns=lambda name: name.removeprefix("val_"))
+    runs = runs[~runs["needs_s"].eq(True)].dropna(subset=["status", "release"] if encoder else "status")
     if runs.empty:
         return None
     groups = runs.groupby("method")
@@ -102,11 +107,12 @@ def pick(results: pd.DataFrame, account: Account) -> str | None:
     return None if winner is None else str(winner)
 
 
-def run_folder(folder: Path) -> Path:
+def run_folder(folder: Path, encoder: bool = True) -> Path:
     """The folder itself or, if it is a comparison's, that of the first seed of its pick."""
     if not (account := Account.read(folder)):
         return folder
     results = read_results(folder)
-    if not (method := pick(results, account)):
-        raise FairbenchError(f"The comparison in {folder} picked no encoder. Name one run's folder instead.")
+    if not (method := pick(results, account, encoder)):
+        thing = "encoder" if encoder else "classifier"
+        raise FairbenchError(f"The comparison in {folder} picked no {thing}. Name one run's folder instead.")
     return folder / results.loc[results["method"] == method, "run"].dropna().iloc[0]

@@ -22,6 +22,15 @@ TRIALS = "trials.csv"
 LEADING = ["dataset", "method", "seed", "profile", "run", "status", "acc", "eod", "dp", "leakage"]
 TRANSFER, TRANSFER_MAJORITY = "transfer_acc:", "transfer_majority_acc:"
 BIASES = ["sigma", "eta"]
+VALIDATED = [
+    *HEADLINE,
+    "majority_acc",
+    "balanced_acc",
+    "weighted_acc",
+    "weighted_majority_acc",
+    "expected_dp",
+]
+"""The metrics that a choice may read, each from its column `val_NAME`."""
 FAILED = "failed: "
 NO_RESULT = (FAILED, UNFIT)
 
@@ -29,10 +38,14 @@ NO_RESULT = (FAILED, UNFIT)
 def row_of(record: Record, split: str) -> dict[str, Any]:
     """A record, flat. The plain metric columns are those of `split`."""
     metrics = dict(record.metrics(split))
-    counts = json.dumps(metrics.pop("counts"), separators=(",", ":"))
+    counts: dict[str, str] = {
+        name: json.dumps(metrics.pop(name), separators=(",", ":"))
+        for name in ("level_counts", "counts")
+        if name in metrics
+    }
     for label, scores in metrics.pop("transfer", {}).items():
         metrics |= {TRANSFER + label: scores["acc"], TRANSFER_MAJORITY + label: scores["majority_acc"]}
-    kept = [*HEADLINE, *RECOVERY, "status", "majority_acc", "balanced_acc"]
+    kept = [*VALIDATED, *RECOVERY, "status"]
     validation = {f"val_{name}": record.val[name] for name in kept if name in record.val}
     return {
         **{key: getattr(record, key) for key in ("dataset", "method", "seed")},
@@ -45,8 +58,14 @@ def row_of(record: Record, split: str) -> dict[str, Any]:
             key: getattr(record, key)
             for key in ("setting", "device", "devices", "threads", "precision", "seconds")
         },
-        "counts": counts,
+        **counts,
     }
+
+
+def as_judged(runs: pd.DataFrame) -> pd.DataFrame:
+    """Where a task has a threshold of its own, its weighted accuracy stands for the accuracy."""
+    names = {name.replace("weighted_", ""): name for name in runs if "weighted_" in name}
+    return runs.assign(**{plain: runs[name].fillna(runs[plain]) for plain, name in names.items()})
 
 
 def headline(metrics: Metrics, prefix: str = "") -> str:

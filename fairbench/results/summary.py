@@ -10,7 +10,7 @@ from fairbench.catalog.entries import dataset_order, dataset_title, is_control, 
 from fairbench.catalog.metrics import RECOVERY, TRIPLE, is_lower_better
 from fairbench.catalog.papers import PUBLISHED, TABLE1, TABLE2
 from fairbench.results.intervals import Estimate, auc_estimate, classifier_estimates, paired, share_estimate
-from fairbench.results.store import BIASES, NO_RESULT
+from fairbench.results.store import BIASES, NO_RESULT, as_judged
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,7 @@ def entry_of(method: str, rows: pd.DataFrame, trials: pd.DataFrame, folder: Path
 
 
 def columns_of(results: pd.DataFrame, trials: pd.DataFrame, folder: Path) -> list[Column]:
+    results = as_judged(results)
     biases = results.reindex(columns=BIASES).max(axis=1)
     columns = []
     for (profile, dataset, bias), rows in results.groupby(["profile", "dataset", biases], dropna=False):

@@ -285,7 +285,7 @@ class TrainingModule(LightningModule):
     def finish_once(self) -> None:
         if self.awaits_finish:
             with self.evaluating():
-                self.finish(self.dataset.training_rows(self.trains_on_y))
+                self.finish(self.dataset.training_rows(self.trains_on_y).resampled())
         self._is_finished = True
 
     def on_train_end(self) -> None:

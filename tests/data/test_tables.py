@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from fairbench.data.datasets.adult import FILES, Adult
-from fairbench.data.split import hold_out
+from fairbench.data.parts import hold_out
 from fairbench.data.table import TableEncoding
 from fairbench.errors import FairbenchError
 

@@ -4,9 +4,10 @@ import torch
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate, true_positive_rate
 from sklearn.metrics import balanced_accuracy_score, normalized_mutual_info_score, roc_auc_score
 
+from fairbench.data.description import Description
 from fairbench.evaluation.attackers import auc
 from fairbench.evaluation.counts import count_metrics, dependence, noise_floor
-from fairbench.evaluation.evaluate import score_predictions
+from fairbench.evaluation.evaluate import Codes, score_predictions
 from fairbench.evaluation.metric import FairnessMetric
 
 
@@ -17,8 +18,9 @@ def random_case(seed, classes, groups, rows=900):
     return np.where(right, y, generator.integers(classes, size=rows)), y, s
 
 
-def scored(prediction, y, s, classes=2, groups=2):
-    return score_predictions(np.eye(classes)[prediction], np.array(y), np.array(s), groups).metrics
+def scored(prediction, y, s, classes=2, groups=2, **more):
+    rows = Codes(np.eye(classes)[prediction], np.array(y), np.array(s), **more)
+    return score_predictions(rows.z, rows, Description(classes, groups)).metrics
 
 
 @pytest.mark.parametrize(
@@ -108,9 +110,17 @@ def test_nmi_agrees_with_scikit_learn():
 
 def test_copies_of_a_row_do_not_lower_the_noise_floor():
     s, y, prediction = np.random.default_rng(0).integers(2, size=(3, 200))
-    once = score_predictions(np.eye(2)[prediction], y, s, 2).metrics["noise_floor_95"]
-    copies = (np.eye(2)[prediction.repeat(9)], y.repeat(9), s.repeat(9), 2)
-    assert score_predictions(*copies).metrics["noise_floor_95"] < once / 2
-    assert score_predictions(*copies, np.arange(200).repeat(9)).metrics["noise_floor_95"] == pytest.approx(
-        once, rel=0.1
-    )
+    once = scored(prediction, y, s)["noise_floor_95"]
+    copies = (prediction.repeat(9), y.repeat(9), s.repeat(9))
+    assert scored(*copies)["noise_floor_95"] < once / 2
+    assert scored(*copies, units=np.arange(200).repeat(9))["noise_floor_95"] == pytest.approx(once, rel=0.1)
+
+
+def test_a_weight_counts_as_that_many_rows():
+    s, y, prediction, extra = np.random.default_rng(0).integers(2, size=(4, 200))
+    copies = 1 + 3 * extra * s
+    weighted = scored(prediction, y, s, weights=copies / copies.mean())
+    repeated = scored(prediction.repeat(copies), y.repeat(copies), s.repeat(copies))
+    for name in ("acc", "eod", "dp", "auc", "nmi", "balanced_acc"):
+        assert weighted[name] == pytest.approx(repeated[name])
+    assert weighted["noise_floor_95"] > repeated["noise_floor_95"]

@@ -59,7 +59,9 @@ def test_group_thresholds_remove_their_share_of_the_gap_and_at_1_match_fairlearn
         return np.ptp(rates, axis=0).sum(), (decisions == y).mean()
 
     def decisions_at(strength):
-        thresholds, chances = fit_thresholds(scores, y, s, groups, strength, parity)
+        thresholds, chances = fit_thresholds(
+            scores, y, s, Planted(groups=groups).description, strength, parity
+        )
         return ((scores[:, None] > thresholds[s]) * chances[s]).sum(1) > np.random.default_rng(0).random(
             len(s)
         )

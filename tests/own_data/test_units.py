@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fairbench.data.own import ImageTable, Table
+from fairbench.data.parts import partition
 from fairbench.data.reading.task import Request
-from fairbench.data.split import partition
 from fairbench.results.intervals import classifier_estimates
 from tests.people import people, task_from
 

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
+from fairbench.data.description import Description
 from fairbench.errors import FairbenchError
-from fairbench.evaluation.evaluate import score_predictions
+from fairbench.evaluation.evaluate import Codes, score_predictions
 from fairbench.report import layout, page, plots
 from fairbench.report.build import Report
 from fairbench.report.layout import Cell, Table
@@ -26,7 +27,7 @@ def add_run(folder, method, prediction, seed=0, setting="a"):
     run = folder / method / str(seed)
     run.mkdir(parents=True, exist_ok=True)
     pd.DataFrame({"y": Y, "s": S, "prediction": prediction}).to_csv(run / "predictions.csv", index=False)
-    metrics = score_predictions(np.eye(2)[prediction], Y, S, 2).metrics
+    metrics = score_predictions(np.eye(2)[prediction], Codes(Y, Y, S), Description(2, 2)).metrics
     facts = {"table": "table1", "dataset": "adult", "method": method, "seed": seed, "profile": "quick"}
     facts |= {
         "run": f"{method}/{seed}",

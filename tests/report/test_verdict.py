@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairbench.evaluation.counts import count_metrics
-from fairbench.report import verdict
+from fairbench.report import decision
 from fairbench.results.account import Account
 from fairbench.results.summary import columns_of
 
@@ -40,10 +40,10 @@ def row(method, recalls, val_acc, val_eod, val_balanced_acc=0.8):
     }
 
 
-def said(tmp_path, *rows):
+def said(tmp_path, *rows, plain=(0.7, 0.9)):
     trials = pd.DataFrame(columns=["dataset", "method", "profile"])
-    (column,) = columns_of(pd.DataFrame([row("erm", (0.7, 0.9), 0.85, 0.2), *rows]), trials, tmp_path)
-    return " ".join(verdict.comparison(column, ACCOUNT))
+    (column,) = columns_of(pd.DataFrame([row("erm", plain, 0.85, 0.2), *rows]), trials, tmp_path)
+    return " ".join(decision.comparison(column, ACCOUNT, tmp_path))
 
 
 def test_the_pick_goes_by_validation_rows_and_its_cost_by_test_rows(tmp_path):
@@ -68,3 +68,21 @@ def test_it_says_so_when_a_control_is_as_good(tmp_path):
 def test_an_encoder_that_neglects_a_rare_class_is_not_picked_for_its_small_gap(tmp_path):
     rows = row("fades", (0.8, 0.8), 0.85, 0.05), row("ffvae", (0.8, 0.8), 0.85, 0.0, val_balanced_acc=0.55)
     assert said(tmp_path, *rows).startswith("Pick: FADES")
+
+
+def test_it_says_when_the_plain_model_is_fair_already_and_when_the_rows_cannot_tell(tmp_path, monkeypatch):
+    fair = row("fades", (0.8, 0.8), 0.85, 0.05)
+    assert "already meets the goal" not in said(tmp_path, fair)
+    assert "already meets the goal" in said(tmp_path, fair, plain=(0.8, 0.81))
+    monkeypatch.setattr(decision, "WIDEST", 0.001)
+    text = said(tmp_path, fair, plain=(0.8, 0.81))
+    assert "too few to tell" in text
+    assert "already meets the goal" not in text
+
+
+def test_boosted_trees_can_be_the_pick_and_a_rule_that_needs_s_cannot(tmp_path):
+    trees = row("boosting", (0.8, 0.8), 0.86, 0.02) | {"release": None, "leakage": None}
+    needing = trees | {"method": "boosting-thresholded", "val_eod": 0.0, "needs_s": True}
+    text = said(tmp_path, row("fades", (0.8, 0.8), 0.85, 0.05), trees, needing)
+    assert text.startswith("Pick: boosting, in")
+    assert "Of those that have, the pick is FADES" in text

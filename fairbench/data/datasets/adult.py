@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairbench.catalog.cards import DatasetCard, Source
 from fairbench.data.frame import FrameDataModule
-from fairbench.data.split import hold_out
+from fairbench.data.parts import hold_out
 
 FILES = [Path(__file__).parents[1] / "files" / name for name in ("adult.data.xz", "adult.test.xz")]
 COLUMNS = [

@@ -44,7 +44,7 @@ class GivenLabels:
     def of(cls, labels: Any, name: str, table: Any, rows: int) -> "GivenLabels":
         """`table` is the `X` whose `rows` they label."""
         if labels is None:
-            raise FairbenchError(f"FairEncoder needs {name}.")
+            raise FairbenchError(f"`fit` needs {name}.")
         frame = as_frame(labels)
         if len(frame) != rows:
             raise FairbenchError(f"X has {rows:,} rows, and {name} has {len(frame):,}.")
@@ -104,7 +104,7 @@ def read_inputs(frame: pd.DataFrame, labels: list[GivenLabels]) -> tuple[Reading
     if not inputs.values:
         raise FairbenchError("X has no column left to learn from: all are labels, identifiers or constant.")
     if identifiers := [name for name, read in inputs.account.items() if read.note == IDENTIFIER]:
-        warnings.warn(f"Left out as identifiers: {', '.join(map(repr, identifiers))}.", stacklevel=4)
+        warnings.warn(f"Left out as identifiers: {', '.join(map(repr, identifiers))}.", stacklevel=5)
     return Reading(inputs.settled(), list(cells.columns)), pd.DataFrame(inputs.values, copy=False)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairbench.catalog.metrics import EVEN
 from fairbench.data.reading.cells import TEXT, Cells, tidy
 from fairbench.data.reading.dates import are_dates
 from fairbench.data.reading.identifiers import MANY_VALUES
@@ -15,6 +16,7 @@ from fairbench.data.reading.numbers import Notation, parse_numbers
 from fairbench.data.reading.values import PLAIN_NUMBER, Column, canonical, category_key
 from fairbench.errors import FairbenchError, require_known
 
+RARE = 0.1
 MAX_LABELS = 100
 MAX_COUNTS = 250_000
 """Of groups times classes squared, the size of the counts behind every metric."""
@@ -119,6 +121,19 @@ def intersection(parts: dict[Label, pd.Series]) -> pd.Series:
         for key in cells.size().index
     ]
     return pd.Series(pd.Categorical.from_codes(cells.ngroup().fillna(-1).astype(int), names), table.index)
+
+
+def threshold_for(y: np.ndarray, weights: np.ndarray | None, given: float | None) -> float:
+    """If one of two classes is rare, the share of the second, at which balanced accuracy is highest."""
+    shares = np.bincount(y, weights) / np.bincount(y, weights).sum()
+    if given is None:
+        is_rare = len(shares) == 2 and shares.min() < RARE
+        return abs(round(shares[1]) - float(f"{shares.min():.2g}")) if is_rare else EVEN
+    if len(shares) != 2 or not 0 < given < 1:
+        raise FairbenchError(
+            f"A threshold lies between 0 and 1, and needs two classes. This target has {len(shares)}."
+        )
+    return given
 
 
 def with_positive_last(y: pd.Series, positive: str | None) -> pd.Series:

@@ -37,6 +37,10 @@ def read_request(file: Path, others: Collection[str] = ()) -> Request:
             raise FairbenchError(
                 f"`{key}` in {file} must be one value{', or a list' if key in LISTS else ''}."
             )
+        elif key == "threshold":
+            if not isinstance(typed[key], float):
+                raise FairbenchError(f"`threshold` in {file} must be a number such as 0.2.")
+            values[key] = typed[key]
         elif key == "missing":
             values[key] = [token.strip() for token in value.split(",")]
         else:

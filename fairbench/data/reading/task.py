@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from fairbench.catalog.metrics import EVEN
 from fairbench.data.reading.cells import Cells, FileOptions, fold
 from fairbench.data.reading.columns import Read, Reading
 from fairbench.data.reading.files import read_cells
@@ -18,7 +19,9 @@ from fairbench.data.reading.labels import (
     mentioned,
 )
 from fairbench.data.reading.limits import count_outside, limits_of
+from fairbench.data.reading.sampling_design import Design
 from fairbench.data.reading.values import MISSING, category_key
+from fairbench.errors import FairbenchError
 
 FEWEST_ROWS = 10
 """A class or group with fewer cannot be shared between the training, validation and test rows."""
@@ -45,6 +48,10 @@ class Request:
         only_numbers: Leave out every column that does not hold numbers, as for a file of embeddings.
         unit: The column whose equal values stay in one split, or `none`. By default it is found.
         positive: The positive one of two classes. By default the last in the alphabet.
+        threshold: The probability above which that is predicted. By default 0.5, unless a class is rare.
+        split: The column that says which rows are for training, validation and the test.
+        time: The column of dates or numbers whose latest fifth are the test rows.
+        weight: The column of survey weights.
     """
 
     path: str
@@ -62,6 +69,17 @@ class Request:
     only_numbers: bool = False
     unit: str | None = None
     positive: str | None = None
+    threshold: float | None = None
+    split: str | None = None
+    time: str | None = None
+    weight: str | None = None
+
+    def require_certifiable(self) -> None:
+        if self.weight or self.time:
+            raise FairbenchError(
+                f"A certificate cannot go with --{'weight' if self.weight else 'time'}: it needs rows that "
+                "are an equal, random sample of those to come."
+            )
 
     def cells(self, most_rows: int | None = None) -> Cells:
         options = FileOptions(self.header, self.sheet, self.encoding)
@@ -99,6 +117,12 @@ class Task:
     notes: list[str]
     target: str
     sensitive: str
+    design: Design
+    threshold: float
+
+    @property
+    def class_names(self) -> list[str]:
+        return list(self.labels["y"].cat.categories)
 
     @property
     def images(self) -> bool:
@@ -119,6 +143,9 @@ class Task:
             content.update(pd.util.hash_array(column.to_numpy()).tobytes())
         content.update(str([*self.transfer, *self.inputs]).encode())
         content.update(b"" if self.units is None else self.units.astype(np.int64).tobytes())
+        content.update(
+            self.design.content() + (b"" if self.threshold == EVEN else repr(self.threshold).encode())
+        )
         return content.hexdigest()
 
     @cached_property
@@ -133,6 +160,9 @@ class Task:
             if isinstance(column.dtype, pd.CategoricalDtype):
                 column = column.cat.rename_categories(category_key)
             hashes = pd.util.hash_array(hashes) + pd.util.hash_pandas_object(column, index=False).to_numpy()
+        for part in (self.design.parts, self.design.weights):
+            if part is not None:
+                hashes = pd.util.hash_array(hashes) + pd.util.hash_array(part)
         return hashes
 
     def warnings(self) -> list[str]:

@@ -15,9 +15,11 @@ from fairbench.data.reading.labels import (
     intersection,
     require_few,
     resolve,
+    threshold_for,
     with_positive_last,
 )
 from fairbench.data.reading.numbers import Notation
+from fairbench.data.reading.sampling_design import ROLES, Design, read_role
 from fairbench.data.reading.task import FEWEST_ROWS, Request, Task, listed
 from fairbench.data.reading.units import Units, find_units, keys_of, loosely_read
 from fairbench.data.reading.values import MISSING, SAMPLE_ROWS, most_categories
@@ -93,6 +95,7 @@ class TaskReader:
         self.labels, self.roles = read_labels(request, cells, self.inputs)
         prefix = "" if request.header else "column "
         self.names = prefix + str(self.roles[0][0]), prefix + ", ".join(map(str, self.roles[1]))
+        self.design: dict[str, pd.Series] = {}
         self.others: dict[str, pd.Series] = {}
         """The columns that are left out, and may yet tell who is who."""
 
@@ -103,15 +106,38 @@ class TaskReader:
         unit = self.request.unit
         if unit is None or (unit == NO_UNIT and not self.cells.find(unit)):
             return None
-        first, *others = resolve([unit], self.cells)
+        return self.one_column(unit, "unit")
+
+    def one_column(self, spec: str, option: str) -> str:
+        first, *others = resolve([spec], self.cells)
         if others or first.comparison:
-            raise FairbenchError("--unit takes one column.")
+            raise FairbenchError(f"--{option} takes one column.")
         return first.column
+
+    def read_design(self) -> None:
+        """Rows without a split, a time or a weight leave the labels."""
+        if self.request.split and self.request.time:
+            raise FairbenchError("--split and --time both say which rows are the test rows. Give one.")
+        for role, note in ROLES.items():
+            if spec := getattr(self.request, role):
+                name = self.one_column(spec, role)
+                if name in self.inputs.account:
+                    raise FairbenchError(
+                        f"'{name}' cannot be --{role} as well as a label or another such column."
+                    )
+                self.inputs.account[name] = Read(role, f"{note}; never an input")
+                self.design[role] = read_role(
+                    role, self.inputs.column(self.cells.columns[name]), self.inputs.notation
+                )
+                has_value = self.design[role].loc[self.labels.index].notna()
+                self.skipped[f"no {role} in '{name}'"] = int((~has_value).sum())
+                self.labels = self.labels[has_value]
 
     def read(self) -> Task:
         request, inputs, account = self.request, self.inputs, self.inputs.account
         for role, labels in reversed(list(zip(("target", "sensitive", "transfer"), self.roles, strict=True))):
             account |= {label.column: Read(role, "never an input") for label in labels}
+        self.read_design()
         rest = [name for name in self.cells.columns if name not in account]
         given = dict.fromkeys(self.named(request.numeric), Format("numbers", request.tokens, lenient=True))
         given |= dict.fromkeys(self.named(request.categorical), Format("categories", request.tokens))
@@ -222,7 +248,9 @@ class TaskReader:
             if inputs.formats[name].kind == "categories" and len(values.cat.categories) > most:
                 note = f"{inputs.account[name].note}; all but the commonest {most} are pooled"
                 inputs.account[name] = Read("categories", note)
-        notes = [*cells.notes, *filter(None, [units.note()]), *self.token_notes()]
+        design = Design.of(pd.DataFrame(self.design, labels.index), labels[[0, 1]])
+        on_units = units.note() if design.parts is None else design.note(units.keys)
+        notes = [*cells.notes, *filter(None, [on_units]), *self.token_notes()]
         y = with_positive_last(labels[0], request.positive)
         return Task(
             frame,
@@ -234,6 +262,8 @@ class TaskReader:
             {reason: count for reason, count in self.skipped.items() if count},
             notes,
             *self.names,
+            design,
+            threshold_for(y.cat.codes.to_numpy(), design.weights, request.threshold),
         )
 
     def token_notes(self) -> list[str]:

@@ -5,7 +5,6 @@ and precision. `ours` goes through `fit`'s own trainer, and `peak` is the time o
 and convolutions at the rate of a large matrix product.
 """
 
-import gc
 import sys
 import tempfile
 import time
@@ -152,5 +151,4 @@ def seconds(name: str, side: str, flags: Sequence[str] = (), steps: int | None =
 
 
 if __name__ == "__main__":
-    gc.freeze()  # As the command does after its imports.
     print(seconds(sys.argv[1], sys.argv[2], sys.argv[3:]))

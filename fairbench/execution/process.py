@@ -1,6 +1,7 @@
 """Settings of the whole process that make small steps faster, and runs repeatable."""
 
 import ctypes
+import gc
 import platform
 from functools import cache
 
@@ -23,6 +24,8 @@ def keep_freed_memory() -> None:
 
 @cache
 def tune_process() -> None:
+    # Or every full collection would visit all that torch and Lightning import. What lives now stays for good.
+    gc.freeze()
     keep_freed_memory()
     torch.backends.cudnn.deterministic = True
     has_cuda()

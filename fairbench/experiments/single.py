@@ -13,9 +13,11 @@ if TYPE_CHECKING:
 def prepare(command: str, args: Sequence[str]) -> "Run":
     """Only this imports torch, so that the process which hands out jobs never does."""
     with importing_torch():
+        from fairbench.execution.process import tune_process
         from fairbench.execution.run import Run
         from fairbench.experiments.pictures import draw
 
+    tune_process()  # Before there is a run, which it would keep alive with its data.
     return Run(command, list(args), draw)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-LEAST_PRODUCTS = 2**21
+LEAST_PRODUCTS = 2_500_000
 """Under this many multiplications, a call of oneDNN costs more than it saves."""
 
 

@@ -18,6 +18,11 @@ from fairbench.results.selection import run_folder
 from fairbench.results.store import read_results
 
 RELEASE = "fc092d5"
+RELEASED_ROWS = (
+    "fades,gvae,ffvae,odvae,fairdisco,fairfactorvae,inn,fades-plus,"
+    "erm,reweighting,leace,boosting,boosting-thresholded,majority"
+)
+"""Those of the release's `compare`. Both sides run the same."""
 CREDIT = os.environ.get("FAIRBENCH_CREDIT")
 
 Command = Callable[..., Measured]
@@ -31,11 +36,13 @@ def image_run(fairbench: Command, out: Path) -> Measured:
 
 
 def adult_column(fairbench: Command, out: Path) -> Measured:
-    return fairbench("reproduce", "table1", "--datasets=adult", "--out", out)
+    methods = f"--methods={RELEASED_ROWS},fades-plus-parity,fades-ablated"
+    return fairbench("reproduce", "table1", "--datasets=adult", methods, "--out", out)
 
 
 def compare_credit(fairbench: Command, out: Path) -> Measured:
-    return fairbench("compare", Path(CREDIT).absolute(), "--target=DEFAULT", "--sensitive=SEX", "--out", out)
+    task = ("--target=DEFAULT", "--sensitive=SEX", f"--methods={RELEASED_ROWS}")
+    return fairbench("compare", Path(CREDIT).absolute(), *task, "--out", out)
 
 
 def compare_million(fairbench: Command, out: Path) -> Measured:

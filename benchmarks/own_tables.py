@@ -1,7 +1,8 @@
 """Every command and every method, on made-up tables: `python -m benchmarks.own_tables KIND`.
 
 `wide` takes 5,000 and 50,000 rows of 50 columns through each command, with every method and control. `large`
-takes 100,000 and 1,000,000 through one method. `columns` times reading and `compare` on up to 5,000 columns.
+takes 100,000 and 1,000,000 through one method. `deploy` certifies on 90,000 and predicts 1,000,000.
+`columns` times reading and `compare` on up to 5,000 columns.
 """
 
 import json
@@ -37,7 +38,7 @@ def write_table(path: Path, rows: int) -> None:
 
 
 def wide(table: Path, out: Path) -> Iterator[tuple[str, tuple[object, ...]]]:
-    others = ",".join(f"fairbench.methods.{name}" for name in ("CVAE", "VFAE", "LNTL", "FairLearn", "Naive"))
+    others = ",".join(f"fairbench.methods.{name}" for name in ("CVAE", "VFAE", "LNTL", "FairLearn"))
     yield "compare", ("compare", table, *LABELS, f"--methods=all,{others}", "--out", out)
     results = read_results(out).set_index("method")
     print("  each run, on one core, in seconds:", results["seconds"].to_dict())
@@ -62,6 +63,13 @@ def large(table: Path, out: Path) -> Iterator[tuple[str, tuple[object, ...]]]:
     yield "transform", ("transform", out, table, "--out", out / "codes.csv")
     refused = measure("-m", "fairbench", "compare", table, LABELS[0], "--sensitive=category 10", status=1)
     print(f"  too many groups are refused in {refused.seconds:.1f} s")
+
+
+def deploy(table: Path, out: Path) -> Iterator[tuple[str, tuple[object, ...]]]:
+    yield "compare --certify 0.05", ("compare", table, *LABELS, "--certify=0.05", "--out", out)
+    write_table(new := table.with_name("new.csv"), 1_000_000)
+    for method, run in read_results(out).set_index("method")["run"].drop("fare").items():
+        yield f"predict of a million by {method}", ("predict", out / run, new, "--out", out / "decisions.csv")
 
 
 def columns() -> None:
@@ -90,7 +98,12 @@ def columns() -> None:
 
 
 def every_command(kind: str) -> None:
-    commands, sizes = {"wide": (wide, (5000, 50_000)), "large": (large, (100_000, 1_000_000))}[kind]
+    kinds = {
+        "wide": (wide, (5000, 50_000)),
+        "large": (large, (100_000, 1_000_000)),
+        "deploy": (deploy, (90_000,)),
+    }
+    commands, sizes = kinds[kind]
     for rows in sizes:
         with tempfile.TemporaryDirectory() as name:
             write_table(Path(name) / "table.csv", rows)

@@ -6,10 +6,12 @@ from typing import Any
 __version__ = "0.2.0"
 
 MODULES = {
-    "FairClassifier": "estimator",
-    "FairEncoder": "estimator",
+    "Eraser": "estimator.eraser",
+    "FairClassifier": "estimator.classifier",
+    "FairEncoder": "estimator.encoder",
     "FairnessMetric": "evaluation.metric",
     "Probe": "evaluation.probe",
+    "audit": "estimator.audit",
     "describe": "data.description",
 }
 

@@ -1,7 +1,8 @@
 """The error that users see as one short message, without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class FairbenchError(Exception):
@@ -25,6 +26,15 @@ class UnfitError(FairbenchError):
 
     def __init__(self, reason: str) -> None:
         super().__init__(UNFIT + reason)
+
+
+@contextmanager
+def value_errors() -> Iterator[None]:
+    """Callers of the Python interface catch ValueError."""
+    try:
+        yield
+    except FairbenchError as error:
+        raise InputError(*error.args) from None
 
 
 def require_known(name: str, known: Iterable[str], kind: str) -> str:

@@ -11,6 +11,7 @@ from fairbench.catalog import entries
 PACKAGE = Path(__file__).parents[1] / "fairbench"
 LAYERS = ["__main__", "cli", "estimator", "experiments", "report", "deployment", "execution", "results"]
 LAYERS += [
+    "erasure",
     "evaluation",
     "methods",
     "training",

@@ -74,6 +74,8 @@ def file_dataset(name: str, table: Config, images: bool, size: int, given_as: st
         shared = inputs()[like.input][setup]
         batch_size, steps = lengths.training_length(rows)
         model = {} if images else {"bins": lengths.most_bins(rows, shared["trained"]["model"]["bins"])}
+        if table.get("pretrained") and not images:
+            model["bins"] = 0
         if images:
             batch_size = shared["data"]["batch_size"]
             steps = lengths.image_steps(rows, batch_size, shared["trained"]["trainer"]["max_steps"])

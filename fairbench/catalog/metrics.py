@@ -43,3 +43,7 @@ VIEW_METRICS = ("acc", "dp", "nmi", "leakage")
 
 def is_lower_better(name: str) -> bool:
     return name in METRICS and METRICS[name].lower_is_better
+
+
+ERASING = 0.3
+"""An eraser's usual strength."""

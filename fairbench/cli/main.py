@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fairbench import __version__
+from fairbench.catalog.metrics import ERASING
 from fairbench.errors import FairbenchError
 
 LIGHTNING = {
@@ -50,19 +51,25 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
         metavar="DATA",
         help="a table, such as a CSV, Parquet or Excel file, or a YAML file of its options",
     )
-    task.add_argument("--seeds", type=positive, default=1, metavar="N", help="default: 1")
     add = task.add_argument_group("columns").add_argument
-    add("--target", metavar="COL", help="what to predict: a column, or a cut such as 'pay>50'")
+    add("--target", default="", metavar="COL", help="what to predict: a column, or a cut such as 'pay>50'")
     for name, text in {
         "sensitive": "the columns or cuts whose combinations are the groups",
-        "transfer": "further labels to probe, which no encoder sees",
         "drop": "columns to leave out",
         "numeric": "read as numbers; whatever else they hold is missing",
         "categorical": "read as categories",
+        "text": "free text, whose inputs are its pretrained features",
     }.items():
         add(f"--{name}", action="append", default=[], metavar="A,B", help=text)
     add("--missing", type=names, metavar="A,B", help="the missing-value tokens, in place of NA, ? and such")
     add("--unit", metavar="COL", help="whose equal values stay in one split, or none (default: found)")
+
+    judged = argparse.ArgumentParser(add_help=False)
+    judged.add_argument("--seeds", type=positive, default=1, metavar="N", help="default: 1")
+    add = judged.add_argument_group("splits and metrics").add_argument
+    add(
+        "--transfer", action="append", default=[], metavar="A,B", help="further labels, which no encoder sees"
+    )
     add("--positive", metavar="LABEL", help="the positive one of two classes (default: the last by name)")
     add(
         "--threshold",
@@ -73,8 +80,15 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     add("--split", metavar="COL", help="which says train, val or test")
     add("--time", metavar="COL", help="whose latest fifth are the test rows")
     add("--weight", metavar="COL", help="survey weights, for training and for every metric")
+    add = task.add_argument_group("pretrained features").add_argument
+    add(
+        "--pretrained",
+        metavar="NAME",
+        help="a timm or sentence-transformers model (for text: all-MiniLM-L6-v2)",
+    )
+    add("--pretrained-size", type=positive, metavar="PX", help="for images (default: the model's, up to 224)")
 
-    shared = {"parents": [task, file, many], "allow_abbrev": False}
+    shared = {"parents": [task, judged, file, many], "allow_abbrev": False}
     compare = commands.add_parser(
         "compare", help="compare the methods on your own data, and pick one", **shared
     )
@@ -92,6 +106,17 @@ def add_own_data(commands: Any, many: argparse.ArgumentParser) -> None:
     audit = commands.add_parser("audit", help="probe and attack representations made by any tool", **shared)
     for command in (compare, audit):
         command.set_defaults(module="own_data", goal=None, tolerance=0.02, trials=None, certify=None)
+
+    erase = commands.add_parser(
+        "erase",
+        parents=[task, file],
+        allow_abbrev=False,
+        help="hide the groups in embeddings, with no target",
+    )
+    add = erase.add_argument
+    add("--out", type=Path, metavar="DIR", help="the eraser's folder, for `transform` (default: under runs/)")
+    add("--strength", type=share, default=ERASING, metavar="X", help=f"more leaks less (default: {ERASING})")
+    erase.set_defaults(module="own_data")
 
     for name, text, outputs, thing in (
         ("transform", "encode new rows", "representations", "encoder"),

@@ -95,7 +95,7 @@ class Table(FairDataModule):
         """What a dataset's YAML file gives as `table`, whether that lists images, and its number of rows."""
         request = read_request(file, others)
         task = task_of(request, None)
-        return asdict(request), task.images, len(task.labels)
+        return asdict(request.pinned_as(task)), task.images, len(task.labels)
 
     @cached_property
     def task(self) -> Task:
@@ -120,7 +120,7 @@ class Table(FairDataModule):
 
     @cached_property
     def encoding(self) -> TableEncoding:
-        return TableEncoding.fit(self.task.inputs, self.places[0])
+        return TableEncoding.fit(self.task.table, self.places[0])
 
     @property
     def description(self) -> Description:
@@ -136,7 +136,7 @@ class Table(FairDataModule):
 
     def load(self) -> Splits:
         rows = Split.whole(
-            self.encoding(self.task.inputs),
+            self.encoding(self.task.table),
             self.task.codes("y"),
             self.task.codes("s"),
             self.task.design.weights,
@@ -145,6 +145,10 @@ class Table(FairDataModule):
 
     def further_labels(self) -> dict[str, np.ndarray]:
         return further_labels(self.task)
+
+    def provenance(self) -> dict[str, float | str]:
+        model = self.task.reading.pretrained
+        return super().provenance() | ({"pretrained": model.name} if model else {})
 
     def state_dict(self) -> dict[str, Any]:
         return asdict(self.encoding) | self.task.reading.state() | self.assignment.state()

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 
@@ -14,7 +13,7 @@ from fairbench.catalog import configs, entries
 from fairbench.data.decoding import decode
 from fairbench.data.reading.cells import FileOptions
 from fairbench.data.reading.columns import Reading
-from fairbench.data.reading.new_rows import NewRows, image_rows, table_rows
+from fairbench.data.reading.new_rows import NewRows, image_rows, input_rows
 from fairbench.data.split import Split
 from fairbench.data.table import TableEncoding
 from fairbench.deployment.export import Released, export
@@ -84,7 +83,7 @@ class Encoder:
         reading = Reading.from_state(self.state)
         if self.method.backbone.images:
             return image_rows(path, reading, options, keep)
-        rows = table_rows(path, reading, options, decimal, keep)
+        rows = input_rows(path, reading, options, decimal, keep)
         return replace(rows, notes=rows.notes + self.encoding.notes(rows.inputs))
 
     def outputs(self, rows: Split) -> pd.DataFrame:
@@ -92,11 +91,10 @@ class Encoder:
 
     def apply(self, rows: NewRows) -> pd.DataFrame:
         """A row for each row. That of an image which is absent or unreadable is empty."""
-        inputs, usable = rows.inputs, np.ones(len(rows.inputs), bool)
+        usable = rows.usable
+        inputs = rows.inputs if usable.all() else rows.inputs[usable]
         if self.method.backbone.images:
-            paths = inputs.iloc[:, 0]
-            usable = paths.notna().to_numpy(copy=True)
-            decoded = decode(paths[usable].tolist(), self.method.data.row_shape[-1], self.crop)
+            decoded = decode(inputs.iloc[:, 0].tolist(), self.method.data.row_shape[-1], self.crop)
             usable[usable] = [content is not None for content in decoded.hashes]
             stores: Iterable[torch.Tensor] = [torch.from_numpy(decoded.pixels)]
         else:
@@ -104,7 +102,7 @@ class Encoder:
             stores = (self.encoding(inputs[start : start + step]) for start in range(0, len(inputs), step))
         self.method.to("cuda" if has_cuda() else "cpu")
         outputs = pd.concat(self.outputs(Split.unlabelled(store)) for store in stores)
-        return outputs.set_axis(inputs.index[usable]).reindex(inputs.index)
+        return outputs.set_axis(rows.inputs.index[usable]).reindex(rows.inputs.index)
 
     @property
     def crop(self) -> bool:
@@ -121,7 +119,8 @@ class Encoder:
         """Tells the caller of an export how to make its input."""
         if self.method.backbone.images:
             return {"shape": self.method.data.row_shape, "crop": self.crop}
-        return asdict(self.encoding)
+        model = Reading.from_state(self.state).pretrained
+        return asdict(self.encoding) | ({"pretrained": asdict(model)} if model else {})
 
     def export(self, path: Path) -> None:
         export(self.program(), self.preparation(), path)

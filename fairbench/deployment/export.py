@@ -5,7 +5,7 @@ import json
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,9 @@ from torch.utils._pytree import tree_leaves
 
 from fairbench.deployment.destinations import PREPROCESSING
 from fairbench.files import replacing
-from fairbench.methods import Method
+
+if TYPE_CHECKING:
+    from fairbench.methods import Method
 
 
 class Released(nn.Module):
@@ -22,7 +24,7 @@ class Released(nn.Module):
 
     limits: Tensor | None
 
-    def __init__(self, method: Method, limits: Tensor | None) -> None:
+    def __init__(self, method: "Method", limits: Tensor | None) -> None:
         super().__init__()
         self.noise = method.row_noise()
         self.method = method
@@ -62,8 +64,12 @@ def drop_unread(module: nn.Module, example: Tensor) -> None:
 def export(whole: Released, preparation: dict[str, Any], path: Path) -> None:
     example, released = torch.zeros(2, *whole.method.data.row_shape), copy.deepcopy(whole).cpu()
     drop_unread(released, example)
+    save_program(released, example, preparation, path)
+
+
+def save_program(module: nn.Module, example: Tensor, preparation: dict[str, Any], path: Path) -> None:
     with warnings.catch_warnings(action="ignore"), replacing(path) as partial, partial.open("wb") as file:
-        program = torch.export.export(released, (example,), dynamic_shapes=({0: torch.export.Dim.AUTO},))
+        program = torch.export.export(module, (example,), dynamic_shapes=({0: torch.export.Dim.AUTO},))
         for graph in program.graph_module.modules():
             for node in graph.graph.nodes:
                 node.meta.pop("stack_trace", None)  # It names this machine's folders.

@@ -11,6 +11,7 @@ from fairbench.deployment.sheets import write_table
 from fairbench.errors import FairbenchError
 from fairbench.framework import forgo_lightning
 from fairbench.machine import importing_torch
+from fairbench.results.erasure import is_eraser
 from fairbench.results.selection import run_folder
 
 
@@ -34,6 +35,8 @@ def deploy(
         raise FairbenchError(
             f"Give DATA and --out FILE for {outputs}, or --export FILE for the {thing}, or both."
         )
+    if (erases := is_eraser(run)) and predicts:
+        raise FairbenchError(f"{run} holds an eraser, which predicts nothing. Use `transform`.")
     run = run_folder(run, encoder=not predicts)
     require_destinations(command, run, data, out, export)
     with importing_torch():  # Only now, so that a refusal does not wait for it.
@@ -41,8 +44,9 @@ def deploy(
             forgo_lightning()
         from fairbench.deployment.classifier import Classifier
         from fairbench.deployment.encoder import Encoder
+        from fairbench.deployment.eraser import SavedEraser
 
-    encoder = (Classifier if predicts else Encoder).load(run, model)
+    encoder = SavedEraser.load(run) if erases else (Classifier if predicts else Encoder).load(run, model)
     if data and out:
         rows = encoder.read(data, options, decimal, list(keep))
         require_nothing_added(out, rows.columns)
@@ -53,7 +57,7 @@ def deploy(
         if (trained := training_table(run)) and trained.exists() and trained.samefile(data):
             yield f"Most of these rows trained the {thing}, so an audit of them would be too good."
         if empty := int(codes.iloc[:, 0].isna().sum()):
-            yield f"{empty:,} row(s) are empty, since their image is absent or unreadable."
+            yield f"{empty:,} row(s) are empty, since their image or embedding is absent or unreadable."
         yield f"Wrote {len(codes):,} {outputs if predicts else f'rows of {codes.shape[1]} values'} to {out}"
     if export:
         encoder.export(export)

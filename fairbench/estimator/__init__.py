@@ -1,6 +1,11 @@
-"""The methods as scikit-learn estimators."""
+"""The Python interface. Each part loads on first use, since only some need Lightning."""
 
-from fairbench.estimator.classifier import FairClassifier
-from fairbench.estimator.encoder import FairEncoder
+from typing import Any
 
-__all__ = ["FairClassifier", "FairEncoder"]
+import fairbench
+
+
+def __getattr__(name: str) -> Any:
+    if not name[:1].isupper():
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(fairbench, name)

@@ -3,8 +3,6 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -40,15 +38,6 @@ class InMemory(FairDataModule):
 
     def load(self) -> Splits:
         return Splits(self.rows, self.rows.subset(slice(0)), self.rows.subset(slice(0)))
-
-
-@contextmanager
-def value_errors() -> Iterator[None]:
-    """scikit-learn's users catch ValueError."""
-    try:
-        yield
-    except FairbenchError as error:
-        raise InputError(*error.args) from None
 
 
 class FairEstimator(BaseEstimator):

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_array, column_or_1d
 from fairbench.data.reading.in_memory import GivenLabels
 from fairbench.data.reading.labels import threshold_for
 from fairbench.data.split import Split
-from fairbench.errors import FairbenchError
-from fairbench.estimator.base import FairEstimator, value_errors
+from fairbench.errors import FairbenchError, value_errors
+from fairbench.estimator.base import FairEstimator
 from fairbench.evaluation.applying import class_scores
 from fairbench.evaluation.evaluate import fit_probe
 from fairbench.machine import threads

@@ -16,7 +16,8 @@ from fairbench.data.reading.frames import frame_cells
 from fairbench.data.reading.in_memory import GivenLabels, units_of
 from fairbench.data.split import Split
 from fairbench.data.table import TableEncoding
-from fairbench.estimator.base import FairEstimator, value_errors
+from fairbench.errors import value_errors
+from fairbench.estimator.base import FairEstimator
 from fairbench.evaluation.evaluate import Codes, evaluate_codes
 from fairbench.methods import Method
 from fairbench.nn import multipliers
@@ -93,9 +94,6 @@ class FairEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimat
         inputs = self.reading_.read(cells)
         units = units_of(cells, inputs, classes, s)
         z, parts = self.encoded(inputs), partition_units(classes, s, self.seed_, self.seed_, units)
-        train, val, test = (
-            Codes(z[rows], classes[rows], s[rows], None if units is None else units[rows])
-            for rows in (parts == TRAIN, parts == VAL, parts == TEST)
-        )
+        train, val, test = (Codes(z, classes, s, units)[parts == part] for part in (TRAIN, VAL, TEST))
         sizes: dict[str, Any] = {"classes": int(classes.max()) + 1, "groups": int(s.max()) + 1}
         return evaluate_codes(train, val, test, seed=self.seed_, **sizes)["test"].metrics

@@ -110,6 +110,36 @@ def transfer(splits: list[Codes], layers: int, seed: int) -> list[dict[str, floa
     ]
 
 
+def leakages(
+    train: Codes, splits: dict[str, Codes], *, groups: int, seed: int, biased: bool = False
+) -> dict[str, dict[str, Any]]:
+    """Train the attackers, pick the strongest on `val`, and score it on each of the `splits`."""
+    standardised, val = standardiser(train.z), splits["val"]
+    known, picking = (val[::2], val[1::2]) if biased else (train, val)
+    attackers = fit_attackers(standardised(known.z), known.s, groups=groups, seed=seed, weights=known.weights)
+    z = standardised(picking.z)
+    strength = {name: auc(picking.s, attacker(z), picking.weights) for name, attacker in attackers.items()}
+    strongest = max(attackers, key=strength.__getitem__)
+    learner = max((name for name in attackers if name != LOOKUP), key=strength.__getitem__)
+
+    def scored(rows: Codes) -> dict[str, Any]:
+        z = standardised(rows.z)
+        guesses = {name: attackers[name](z) for name in (learner, LOOKUP)}
+        guessed, joint = (
+            replace(rows, z=guesses[strongest]),
+            combined(guesses[learner], guesses[LOOKUP], known.s),
+        )
+        within = (guessed[rows.y == label] for label in np.unique(rows.y))
+        found = {
+            "leakage": auc(rows.s, guessed.z, rows.weights),
+            "leakage_within_y": float(np.mean([auc(own.s, own.z, own.weights) for own in within])),
+            "leakage_combined": auc(rows.s, joint, rows.weights),
+        }
+        return {**defined(found), "attacker": strongest}
+
+    return {name: scored(rows) for name, rows in (splits | {"val": picking}).items()}
+
+
 def evaluate_codes(
     train: Codes,
     val: Codes,
@@ -139,32 +169,11 @@ def evaluate_codes(
     probe = fit_probe(train.z, train.y, classes, layers, seed, weights)
     deeper = fit_probe(train.z, train.y, classes, 2, seed, weights) if layers == 1 else None
 
-    standardised, unseen = standardiser(train.z), slice(1, None, 2) if biased else slice(None)
-    known, picking = val[::2] if biased else train, val[unseen]
-    attackers = fit_attackers(standardised(known.z), known.s, groups=groups, seed=seed, weights=known.weights)
-    z = standardised(picking.z)
-    strength = {name: auc(picking.s, attacker(z), picking.weights) for name, attacker in attackers.items()}
-    strongest = max(attackers, key=strength.__getitem__)
-    learner = max((name for name in attackers if name != LOOKUP), key=strength.__getitem__)
-
+    leaks = leakages(train, splits, groups=groups, seed=seed, biased=biased)
     results, data = {}, Description(classes, groups, threshold=threshold)
     for name, codes in splits.items():
         results[name] = replace(score_predictions(classify(probe, codes.z), codes, data), probe=probe)
         if deeper:
             results[name].metrics["mlp_acc"] = accuracy(deeper, codes)
-        rows = picking if name == "val" else codes
-        z = standardised(rows.z)
-        guesses = {name: attackers[name](z) for name in (learner, LOOKUP)}
-        guessed = replace(rows, z=guesses[strongest])
-        within = (guessed[rows.y == label] for label in np.unique(rows.y))
-        leakage = defined(
-            {
-                "leakage": auc(rows.s, guessed.z, rows.weights),
-                "leakage_within_y": float(np.mean([auc(own.s, own.z, own.weights) for own in within])),
-                "leakage_combined": auc(
-                    rows.s, combined(guesses[learner], guesses[LOOKUP], known.s), rows.weights
-                ),
-            }
-        )
-        results[name].metrics.update(leakage, attacker=strongest)
+        results[name].metrics.update(leaks[name])
     return results

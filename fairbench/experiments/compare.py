@@ -50,7 +50,7 @@ def account_of(request: Request, task: Task, aim: Aim) -> Account:
         aim.goal,
         aim.tolerance,
         task.threshold,
-        {} if task.images else proxies(task.inputs, task.codes("s"), task.units),
+        proxies(task.plain_inputs, task.codes("s"), task.units),
         aim.command,
         file_hash(request.path),
         versions(),
@@ -66,12 +66,12 @@ def begin(
     file_state, task = request.file_state(), read_task(request)
     account = account_of(request, task, aim)
     command.screen.table(reading_table(account))
-    resources = replace(command.resources, data_bytes=BYTES_A_VALUE * task.inputs.size)
-    if task.inputs.size > VALUES_A_WORKER and resources.slurm is None:
+    values = (task.inputs if task.images else task.table).size
+    resources = replace(command.resources, data_bytes=BYTES_A_VALUE * values)
+    if values > VALUES_A_WORKER and resources.slurm is None:
         resources = replace(resources, jobs=resources.jobs or 1)
     out = command.out or Path("runs") / table / f"{request.name}-{task.fingerprint[:6]}"
-    given = asdict(replace(request, path=str(Path(request.path).absolute())))
-    data = file_dataset(request.name, given, task.images, len(task.labels))
+    data = file_dataset(request.name, asdict(request.pinned_as(task)), task.images, len(task.labels))
     if aim.certify:
         if task.images:
             raise FairbenchError("--certify needs a table, and these are images.")

@@ -116,11 +116,12 @@ class FairScore(FittedAtOnce):
         """The number of cuts that each row passes, from p(y | x) and p(s | x) side by side."""
         return (p[:, 1:2] - self.cuts > (p[:, 2:] / self.shares - 1) @ self.multipliers).sum(1)
 
-    def code(self, x: Tensor) -> Tensor:
+    def beliefs(self, x: Tensor) -> Tensor:
         logits = self.trees(x)
-        return self.values[
-            self.level(torch.cat([logits[:, :2].softmax(1), logits[:, 2:].softmax(1)], 1)), None
-        ]
+        return torch.cat([logits[:, :2].softmax(1), logits[:, 2:].softmax(1)], 1)
+
+    def code(self, x: Tensor) -> Tensor:
+        return self.values[self.level(self.beliefs(x)), None]
 
     def fit_on(self, train: Split, seed: int) -> None:
         beliefs, threshold = Beliefs.of(train, self.data, seed), self.data.threshold

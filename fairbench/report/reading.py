@@ -16,7 +16,8 @@ def reading_table(account: Account) -> Table:
     if len(columns) > SHOWN_COLUMNS:  # Embeddings, most likely.
         columns = [(name, read) for name, read in columns if read[0] != "numbers"][:SHOWN_COLUMNS]
         notes.append(f"{len(account.columns) - len(columns):,} more columns are listed in {ACCOUNT}.")
-    notes.append(f"Classes of {account.target}: {counted(account.classes)}.")
+    if account.target:
+        notes.append(f"Classes of {account.target}: {counted(account.classes)}.")
     if account.positive:
         notes.append(f"The positive class is {account.positive}. --positive chooses the other.")
     if account.threshold != EVEN:

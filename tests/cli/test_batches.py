@@ -51,8 +51,7 @@ def test_table1_goes_on_past_a_failed_run_and_a_missing_dataset(fairbench, data_
         "Figure 4",
         "Figure 6",
         "t-SNE",
-        "Accuracy against EOD",
-        "Accuracy against DP",
+        "figures/adult.pdf",
         "The search of GVAE",
     ):
         assert text in page

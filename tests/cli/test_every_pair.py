@@ -11,13 +11,14 @@ from fairlearn.metrics import (
     true_positive_rate_difference,
 )
 
+from fairbench.catalog import entries
 from fairbench.execution.run import Run
 from fairbench.results.store import headline
 from tests.methods.test_contract import all_losses
 from tests.shipped import RECIPES, paths_of
 
 
-@pytest.mark.parametrize("config", map(Path, paths_of("quick")), ids=str)
+@pytest.mark.parametrize("config", list(map(Path, paths_of("quick"))), ids=str)
 def test_fit_then_test(config, fairbench, tmp_path):
     brief = ("--trainer.max_steps=3", "--trainer.enable_progress_bar=false")
     printed = fairbench("fit", "--config", config, f"--trainer.default_root_dir={tmp_path}", *brief)
@@ -28,7 +29,7 @@ def test_fit_then_test(config, fairbench, tmp_path):
     printed = fairbench("test", "--config", folder / "config.yaml", "--ckpt_path", folder / "last.ckpt")
     assert headline(recorded, "test/") in printed
     assert {path.name for path in folder.glob("[!.]*")} == {
-        *("config.yaml", "last.ckpt", "metrics.json", "predictions.csv")
+        *("config.yaml", "last.ckpt", "metrics.json", "predictions.csv", "classifier.pt")
     }
     rows = pd.read_csv(folder / "predictions.csv")
     assert list(rows)[:5] == ["y", "s", "prediction", "score_0", "score_1"]
@@ -75,7 +76,7 @@ def test_a_column_shares_its_data_backbone_and_training_cap(folder):
     fades = configs["fades"]
     for method, config in configs.items():
         assert config["data"] == fades["data"]
-        if not method.startswith(("majority", "boosting")):
+        if entries.method(method).trains:
             assert config.get("trainer") == fades.get("trainer")
             for key in (
                 "backbone",

@@ -36,13 +36,13 @@ def test_an_empty_group_certifies_nothing_and_undeclared_levels_are_refused():
 
 @pytest.mark.parametrize(("levels", "sizes"), [(2, [400, 400]), (8, [3000, 300]), (3, [500, 900, 200])])
 def test_the_chosen_encoder_breaks_its_bound_in_at_most_5_percent_of_trials(levels, sizes):
-    """Forty encoders lie just over the limit, so that any pick is wrong."""
+    """A hundred encoders lie just over the limit, so that any pick is wrong."""
     generator, limit, wrong, greedy = np.random.default_rng(0), 0.45, 0, 0
     shares = np.tile(np.r_[0.25, np.full(levels - 1, 0.75 / (levels - 1))], (len(sizes), 1))
     shares[0] = np.r_[0.701, np.full(levels - 1, 0.299 / (levels - 1))]
     for _ in range(200):
         bounds = [
-            certified_dp(counts, levels) for counts in generator.multinomial(sizes, shares, (40, len(sizes)))
+            certified_dp(counts, levels) for counts in generator.multinomial(sizes, shares, (100, len(sizes)))
         ]
         wrong, greedy = wrong + (passed(bounds, limit) > 0), greedy + (min(bounds) <= limit)
     assert wrong <= 10

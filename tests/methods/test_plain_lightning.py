@@ -40,7 +40,7 @@ def test_the_readmes_example_runs_for_every_method(name):
     example = re.search(r"```python\n(.*?)```", README, re.DOTALL)[1].replace("FADES", name)
     example = re.sub(r"max_epochs=\d+", "max_epochs=3", example)
     names = {}
-    if name not in (*TRAINED, "Naive"):  # These give no representation of x alone.
+    if not getattr(methods, name).encodes and name != "Naive":  # These give no representation of x alone.
         with pytest.raises(FairbenchError, match="no representation"):
             exec(example, names)
     else:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairbench.data.pretrained.features import Pretrained
 from fairbench.data.reading import dates
 from fairbench.data.reading.cells import TEXT, Cells
 from fairbench.data.reading.identifiers import MANY_VALUES, is_identifier
@@ -15,7 +16,7 @@ from fairbench.data.reading.numbers import Notation, is_gap, parse_numbers
 from fairbench.data.reading.values import MISSING, SAMPLE_ROWS, Column, tokens_for
 from fairbench.errors import FairbenchError
 
-Kind = Literal["numbers", "dates", "categories", "images"]
+Kind = Literal["numbers", "dates", "categories", "images", "text"]
 LEFT_OUT = "left out"
 IDENTIFIER = "an identifier"
 REMEDY = (
@@ -46,6 +47,8 @@ class Format:
             values, settled["day_first"], settled["last_year"] = dates.read_dates(
                 column, self.day_first, self.last_year
             )
+        elif self.kind == "text":
+            values = column.texts()
         else:
             values = column.categories()
         return replace(self, **settled), values
@@ -146,6 +149,20 @@ class Reading:
     header: bool = True
     delimiter: str | None = None
     encoding: str | None = None
+    pretrained: Pretrained | None = None
+
+    @property
+    def reads_images(self) -> bool:
+        return any(own.kind == "images" for own in self.formats.values())
+
+    def with_features(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        """New rows, with each text or image as its features."""
+        if self.pretrained is None:
+            return inputs
+        names = [name for name, own in self.formats.items() if own.kind == self.pretrained.kind]
+        inputs = inputs.set_axis(names, axis=1) if self.reads_images else inputs
+        features = (self.pretrained.features(inputs[name]).values for name in names)
+        return pd.concat([inputs.drop(columns=names), *features], axis=1)
 
     def state(self) -> dict[str, Any]:
         return {"reading": asdict(self)}
@@ -153,9 +170,9 @@ class Reading:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Reading":
         if stored := state.get("reading"):
-            return cls(
-                **stored | {"formats": {name: Format(**own) for name, own in stored["formats"].items()}}
-            )
+            formats = {name: Format(**own) for name, own in stored["formats"].items()}
+            model = stored.get("pretrained")
+            return cls(**stored | {"formats": formats, "pretrained": model and Pretrained(**model)})
         # Adult's state has its encoding alone. That of format 1 has a kind for each column too.
         kinds = dict.fromkeys(state.get("moments", ()), "numbers")
         kinds |= dict.fromkeys(state.get("categories", ()), "categories")

@@ -35,6 +35,10 @@ def is_named_like_one(name: str) -> bool:
     return bool(LIKELY.search(words(name))) and not KIND_OF.search(words(name))
 
 
+def is_prose(cells: pd.Series) -> bool:
+    return cells[cells != ""].astype(str).str.count(" ").median() >= 3
+
+
 def is_identifier(name: str, present: pd.Series, distinct: int) -> bool:
     """Of the values that are not missing: floats, or categories."""
     numeric = present.dtype.kind == "f"

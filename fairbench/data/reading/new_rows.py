@@ -27,6 +27,12 @@ class NewRows:
     columns: list[str]
     """All that could."""
     notes: list[str] = field(default_factory=list)
+    are_images: bool = False
+
+    @property
+    def usable(self) -> np.ndarray:
+        """All but those whose image is absent."""
+        return self.inputs.iloc[:, 0].notna().to_numpy() | (not self.are_images)
 
 
 def cells_like(path: Path, reading: Reading, options: FileOptions) -> Cells:
@@ -91,4 +97,15 @@ def image_rows(path: Path, reading: Reading, options: FileOptions, keep: list[st
         rows = new_rows(cells, image_paths(found[0], path.parent).to_frame(), keep)
     if rows.inputs.count().sum() == 0:
         raise FairbenchError(f"{path} leads to no image file.")
-    return rows
+    return replace(rows, are_images=True)
+
+
+def input_rows(
+    path: Path, reading: Reading, options: FileOptions, decimal: str | None, keep: list[str]
+) -> NewRows:
+    """For a model that reads a table, in which a text or an image is its pretrained features."""
+    if reading.reads_images:
+        rows = image_rows(path, reading, options, keep)
+    else:
+        rows = table_rows(path, reading, options, decimal, keep)
+    return replace(rows, inputs=reading.with_features(rows.inputs))

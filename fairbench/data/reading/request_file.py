@@ -11,19 +11,24 @@ from fairbench.catalog import configs
 from fairbench.data.reading.task import Request
 from fairbench.errors import FairbenchError, require_known
 
-LISTS = ("sensitive", "transfer", "drop", "numeric", "categorical", "missing")
+LISTS = ("sensitive", "transfer", "drop", "numeric", "categorical", "missing", "text")
 SWITCHES = ("header", "no-header")
-KEYS = [*(field.name for field in fields(Request) if field.name != "only_numbers"), "no-header"]
+NUMBERS = {"threshold": (float, 0.2), "pretrained-size": (int, 112)}
+"""Each with an example."""
+KEYS = [
+    *(field.name.replace("_", "-") for field in fields(Request) if field.name != "only_numbers"),
+    "no-header",
+]
 
 
-def read_request(file: Path, others: Collection[str] = ()) -> Request:
+def read_request(file: Path, others: Collection[str] = (), needs_target: bool = True) -> Request:
     """Its `path` counts from the file's own folder. The keys in `others` are passed over."""
     typed = configs.read(file)
     # As text, or a label such as `no` or a column such as `010` would become something else.
     given = yaml.load(file.read_bytes(), yaml.BaseLoader)
-    if absent := [key for key in ("path", "target", "sensitive") if not given.get(key)]:
+    if absent := [key for key in ("path", *["target"] * needs_target, "sensitive") if not given.get(key)]:
         raise FairbenchError(f"{file} needs `{absent[0]}`, as `fairbench compare` does.")
-    values: dict[str, Any] = {}
+    values: dict[str, Any] = {"target": ""}
     for key, value in given.items():
         if require_known(key, [*KEYS, *others], f"key of {file}") in others or typed[key] is None:
             continue
@@ -37,10 +42,12 @@ def read_request(file: Path, others: Collection[str] = ()) -> Request:
             raise FairbenchError(
                 f"`{key}` in {file} must be one value{', or a list' if key in LISTS else ''}."
             )
-        elif key == "threshold":
-            if not isinstance(typed[key], float):
-                raise FairbenchError(f"`threshold` in {file} must be a number such as 0.2.")
-            values[key] = typed[key]
+        elif key in NUMBERS:
+            if not isinstance(typed[key], NUMBERS[key][0]):
+                raise FairbenchError(f"`{key}` in {file} must be a number such as {NUMBERS[key][1]}.")
+            values[key.replace("-", "_")] = typed[key]
+        elif key == "pretrained" and (file.parent / value).is_dir():
+            values[key] = str((file.parent / value).absolute())
         elif key == "missing":
             values[key] = [token.strip() for token in value.split(",")]
         else:

@@ -65,7 +65,7 @@ class Design:
             option = "--time" if "time" in columns else "--split"
             for part, name in ((TRAIN, "training"), (VAL, "validation"), (TEST, "test")):
                 own = labels[parts == part]
-                if (len(own) or part != VAL) and own.nunique().min() < 2:
+                if (len(own) or part != VAL) and (own.nunique() < labels.nunique().clip(upper=2)).any():
                     raise FairbenchError(
                         f"{option} leaves {len(own):,} {name} rows, which lack two classes or two groups."
                     )

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -15,9 +15,7 @@ from fairbench.data.reading.cells import Cells, FileOptions, fold
 from fairbench.data.reading.columns import Read, Reading
 from fairbench.data.reading.files import read_cells
 from fairbench.data.reading.giveaways import giveaways
-from fairbench.data.reading.labels import (
-    mentioned,
-)
+from fairbench.data.reading.labels import mentioned
 from fairbench.data.reading.limits import count_outside, limits_of
 from fairbench.data.reading.sampling_design import Design
 from fairbench.data.reading.values import MISSING, category_key
@@ -34,7 +32,7 @@ class Request:
 
     Args:
         path: A table's file. It may have a column of image paths, which is then the input.
-        target: The column to predict, or a cut of one, such as `income>50000`.
+        target: The column to predict, or a cut of one, such as `income>50000`. An eraser needs none.
         sensitive: The columns or cuts whose combinations are the groups.
         transfer: Further labels, which the encoder never sees. The probe also predicts each of them.
         drop: Columns to leave out.
@@ -52,6 +50,9 @@ class Request:
         split: The column that says which rows are for training, validation and the test.
         time: The column of dates or numbers whose latest fifth are the test rows.
         weight: The column of survey weights.
+        text: Columns of free text, whose inputs are their pretrained features.
+        pretrained: The model that gives the features of the text or of the images, or its folder.
+        pretrained_size: The side in pixels at which it sees images. By default its own, up to 224.
     """
 
     path: str
@@ -73,6 +74,9 @@ class Request:
     split: str | None = None
     time: str | None = None
     weight: str | None = None
+    text: list[str] = field(default_factory=list)
+    pretrained: str | None = None
+    pretrained_size: int | None = None
 
     def require_certifiable(self) -> None:
         if self.weight or self.time:
@@ -80,6 +84,11 @@ class Request:
                 f"A certificate cannot go with --{'weight' if self.weight else 'time'}: it needs rows that "
                 "are an equal, random sample of those to come."
             )
+
+    def pinned_as(self, task: "Task") -> "Request":
+        """With an absolute path, and the revision of the model that read it, for other processes."""
+        model = task.reading.pretrained
+        return replace(self, path=str(Path(self.path).absolute()), pretrained=model.name if model else None)
 
     def cells(self, most_rows: int | None = None) -> Cells:
         options = FileOptions(self.header, self.sheet, self.encoding)
@@ -103,7 +112,7 @@ class Request:
 @dataclass(frozen=True)
 class Task:
     inputs: pd.DataFrame
-    """Floats and categories, or one column of the paths of images."""
+    """Floats and categories, or one column of the paths of images. One with `features` holds hashes."""
     labels: pd.DataFrame
     """The categories `y` and `s`."""
     transfer: pd.DataFrame
@@ -119,6 +128,17 @@ class Task:
     sensitive: str
     design: Design
     threshold: float
+    features: dict[str, pd.DataFrame]
+    """Of each column that a pretrained model reads."""
+
+    @property
+    def plain_inputs(self) -> pd.DataFrame:
+        return self.inputs.iloc[:, :0] if self.images else self.inputs.drop(columns=list(self.features))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The inputs, with each text or image as its features."""
+        return pd.concat([self.plain_inputs, *self.features.values()], axis=1)
 
     @property
     def class_names(self) -> list[str]:
@@ -126,7 +146,8 @@ class Task:
 
     @property
     def images(self) -> bool:
-        return any(own.kind == "images" for own in self.reading.formats.values())
+        """Whether methods read pixels."""
+        return self.reading.reads_images and not self.features
 
     def codes(self, label: Literal["y", "s"]) -> np.ndarray:
         return self.labels[label].cat.codes.to_numpy(np.int64)
@@ -142,6 +163,7 @@ class Task:
                 column = column.cat.codes
             content.update(pd.util.hash_array(column.to_numpy()).tobytes())
         content.update(str([*self.transfer, *self.inputs]).encode())
+        content.update(self.reading.pretrained.identity.encode() if self.reading.pretrained else b"")
         content.update(b"" if self.units is None else self.units.astype(np.int64).tobytes())
         content.update(
             self.design.content() + (b"" if self.threshold == EVEN else repr(self.threshold).encode())
@@ -170,7 +192,7 @@ class Task:
         counts = pd.crosstab(self.labels["s"], self.labels["y"], dropna=False)
         if len(small := counts.sum(axis=1).loc[lambda rows: rows < SMALL_GROUP]):
             found.append(f"Tiny groups, whose metrics are mostly noise: {listed(small)}.")
-        if len(rare := counts.stack().loc[lambda rows: rows < FEWEST_ROWS]):
+        if self.target and len(rare := counts.stack().loc[lambda rows: rows < FEWEST_ROWS]):
             rare.index = [f"{group} with {label}" for group, label in rare.index]
             found.append(f"EOD may be undefined, since some groups hardly have a class: {listed(rare)}.")
         for name, values in self.inputs.select_dtypes(float).items():
@@ -179,8 +201,8 @@ class Task:
                     f"{wild:,} value(s) of '{name}' lie far from the others, and are clipped. "
                     "If they stand for none, name them in --missing."
                 )
-        if not self.images:
-            found += giveaways(self.inputs, self.codes("y"), self.codes("s"), self.units)
+        if self.target and len(self.plain_inputs.columns):
+            found += giveaways(self.plain_inputs, self.codes("y"), self.codes("s"), self.units)
         return found
 
 

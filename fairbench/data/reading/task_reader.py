@@ -1,13 +1,16 @@
 """Reads a user's file into a task: its labels first, then its inputs, then its units."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from fairbench.data.pretrained.features import Pretrained
+from fairbench.data.pretrained.models import LIBRARIES
 from fairbench.data.reading.cells import Cells, fold
 from fairbench.data.reading.columns import IDENTIFIER, LEFT_OUT, Format, Inputs, Read, Reading
-from fairbench.data.reading.identifiers import is_named_like_one
+from fairbench.data.reading.identifiers import is_named_like_one, is_prose
 from fairbench.data.reading.image_paths import holds_image_paths, image_paths
 from fairbench.data.reading.labels import (
     MAX_COUNTS,
@@ -21,8 +24,8 @@ from fairbench.data.reading.labels import (
 from fairbench.data.reading.numbers import Notation
 from fairbench.data.reading.sampling_design import ROLES, Design, read_role
 from fairbench.data.reading.task import FEWEST_ROWS, Request, Task, listed
-from fairbench.data.reading.units import Units, find_units, keys_of, loosely_read
-from fairbench.data.reading.values import MISSING, SAMPLE_ROWS, most_categories
+from fairbench.data.reading.units import Units, find_units, keys_of, loosely_read, without_common
+from fairbench.data.reading.values import MISSING, SAMPLE_ROWS, Column, most_categories
 from fairbench.errors import FairbenchError
 from fairbench.machine import release_memory
 
@@ -35,9 +38,9 @@ def read_labels(request: Request, cells: Cells, inputs: Inputs) -> tuple[pd.Data
     """`y`, `s` and then the labels for transfer; and the columns behind each of these three."""
     roles = [resolve(specs, cells) for specs in ([request.target], request.sensitive, request.transfer)]
     target, sensitive, transfer = roles
-    if len(target) != 1 or not sensitive:
+    if len(target) != bool(request.target) or not sensitive:
         raise FairbenchError("Name one target, and one or more sensitive columns.")
-    if target[0].column in {label.column for label in sensitive}:
+    if target and target[0].column in {label.column for label in sensitive}:
         raise FairbenchError(f"The target and the sensitive attribute are both '{target[0].column}'.")
     categorical = {label.column for label in resolve(request.categorical, cells, copies=True)}
     values = {}
@@ -46,7 +49,8 @@ def read_labels(request: Request, cells: Cells, inputs: Inputs) -> tuple[pd.Data
             column = inputs.column(cells.columns[label.column])
             values[label] = label.values(column, inputs.notation, label.column in categorical)
             require_few(values[label], str(label), kind)
-    y, s = values[target[0]], intersection({label: values[label] for label in sensitive})
+    s = intersection({label: values[label] for label in sensitive})
+    y = values[target[0]] if target else pd.Series("", s.index, "category")
     require_few(s, ", ".join(map(str, sensitive)), "groups")
     if s.nunique() * y.nunique() ** 2 > MAX_COUNTS:
         raise FairbenchError(
@@ -70,7 +74,7 @@ def usable(labels: pd.DataFrame, names: tuple[str, str], skipped: dict[str, int]
                 skipped[f"'{name}' has under {FEWEST_ROWS} rows of {listed(tiny)}"] = int(tiny.sum())
                 labels = labels[~labels[index].isin(tiny.index)]
     for index, name in enumerate(names):
-        if labels[index].nunique() < 2:
+        if name and labels[index].nunique() < 2:
             lost = [f" Left out {count:,} row(s): {reason}." for reason, count in skipped.items() if count]
             hint = (
                 " If NA, - or the like is a value, give --missing ''."
@@ -94,7 +98,11 @@ class TaskReader:
         self.skipped = dict(cells.skipped)
         self.labels, self.roles = read_labels(request, cells, self.inputs)
         prefix = "" if request.header else "column "
-        self.names = prefix + str(self.roles[0][0]), prefix + ", ".join(map(str, self.roles[1]))
+        target, sensitive = (", ".join(map(str, labels)) for labels in self.roles[:2])
+        self.names = target and prefix + target, prefix + sensitive
+        self.pretrained = reading.pretrained if reading else None
+        self.features: dict[str, pd.DataFrame] = {}
+        self.hints: list[str] = []
         self.design: dict[str, pd.Series] = {}
         self.others: dict[str, pd.Series] = {}
         """The columns that are left out, and may yet tell who is who."""
@@ -147,16 +155,20 @@ class TaskReader:
         if self.earlier:
             given = self.earlier.formats
             left_out |= {name: "as in training" for name in rest if name not in given}
-        if picture := self.picture_column([name for name in rest if name not in left_out], given):
+        wanted = [name for name in rest if name not in left_out]
+        if request.text:
+            self.read_texts(wanted)
+        elif picture := self.picture_column(wanted, given):
             left_out = {name: "the images are the input" for name in rest if name != picture} | left_out
         self.labels = usable(self.labels, self.names, self.skipped)
+        self.add_features()
         for name in rest:
-            if name != picture:
+            if name not in inputs.values:
                 self.add(name, given.get(name), left_out.get(name))
         if request.only_numbers:
             self.drop_rows_without_codes()
         if not inputs.values:
-            raise FairbenchError(f"{request.path} has no column left to learn from.")
+            raise FairbenchError(" ".join([f"{request.path} has no column left to learn from.", *self.hints]))
         if self.earlier and (absent := [name for name in given if name not in inputs.values]):
             raise FairbenchError(
                 f"{request.path} no longer gives '{absent[0]}', which the run was trained on."
@@ -168,7 +180,7 @@ class TaskReader:
         columns, folder = self.cells.columns, Path(self.request.path).parent
         open_to_it = [name for name in names if name not in given or given[name].kind == "images"]
         pictures = [name for name in open_to_it if holds_image_paths(columns[name])]
-        if not pictures or self.request.only_numbers:
+        if not pictures or (self.request.only_numbers and not self.request.pretrained):
             return None
         name, *others = pictures
         if others:
@@ -185,12 +197,48 @@ class TaskReader:
         self.inputs.account[name] = Read("images", "the only input")
         return name
 
+    def read_texts(self, wanted: list[str]) -> None:
+        for name in self.named(self.request.text):
+            if name not in wanted:
+                raise FairbenchError(
+                    f"'{name}' cannot be --text as well as a label, or a column to leave out."
+                )
+            texts = Column(self.cells.columns[name]).texts()
+            if not texts.any():
+                raise FairbenchError(f"'{name}', which --text names, is empty.")
+            self.inputs.formats[name], self.inputs.values[name] = Format("text"), texts
+
+    def add_features(self) -> None:
+        """Of the texts or the images, the only inputs so far. Unreadable images leave the labels."""
+        request, inputs = self.request, self.inputs
+        if not (request.text or request.pretrained):
+            return
+        if not inputs.values:
+            raise FairbenchError(
+                f"--pretrained needs --text COL, or a column of image paths in {request.path}."
+            )
+        self.pretrained = self.pretrained or Pretrained.named(
+            request.pretrained, "text" if request.text else "images", request.pretrained_size
+        )
+        for name, cells in inputs.values.items():
+            found = self.pretrained.features(cells.loc[self.labels.index].rename(name))
+            inputs.values[name], self.features[name] = found.hashes.astype("category"), found.values
+            note = f"{found.values.shape[1]:,} features of {self.pretrained.name}"
+            inputs.account[name] = Read(self.pretrained.kind, note)
+            if (unreadable := found.values.iloc[:, 0].isna()).any():
+                self.skipped[f"no readable image at the path in '{name}'"] = int(unreadable.sum())
+                self.labels = usable(self.labels[~unreadable], self.names, self.skipped)
+
     def add(self, name: str, given: Format | None, reason: str | None) -> None:
         inputs, cells = self.inputs, self.cells.columns[name]
         column = inputs.column(cells if len(cells) == len(self.labels) else cells.loc[self.labels.index])
         if reason is None:
             self.cells.require_usable(name)
             inputs.add(column, given)
+            if inputs.account[name].note == IDENTIFIER and is_prose(cells[:SAMPLE_ROWS]):
+                self.hints.append(
+                    f"'{name}' looks like free text. To use it, give --text {shlex.quote(name)}."
+                )
             if self.request.only_numbers and inputs.account[name].kind in ("categories", "dates"):
                 reason = "not numbers"
         if reason:
@@ -224,10 +272,12 @@ class TaskReader:
                 raise FairbenchError(f"'{unit}' has {count} values, and a split needs {FEWEST_UNITS} units.")
             units.join(keys, f"'{unit}'", forced=True)
             units.join_repeats(frame)
-            return units
+            return self.with_copies(units)
         declared = {*self.named(self.request.numeric), *self.named(self.request.categorical)}
         tabled = {
-            name: values for name, values in inputs.values.items() if inputs.formats[name].kind != "images"
+            name: values
+            for name, values in inputs.values.items()
+            if inputs.formats[name].kind not in LIBRARIES
         }
         units, used = find_units(self.others | tabled, frame, y, s, declared)
         for name in used:
@@ -238,6 +288,12 @@ class TaskReader:
                 and len(inputs.values) > 1
             ):
                 inputs.leave_out(name, IDENTIFIER)
+        return self.with_copies(units)
+
+    def with_copies(self, units: Units) -> Units:
+        """Rows with the same text or image stay together."""
+        for name in self.features:
+            units.join(without_common(keys_of(self.inputs.values[name])), f"the content of '{name}'")
         return units
 
     def task(self, units: Units) -> Task:
@@ -250,20 +306,28 @@ class TaskReader:
                 inputs.account[name] = Read("categories", note)
         design = Design.of(pd.DataFrame(self.design, labels.index), labels[[0, 1]])
         on_units = units.note() if design.parts is None else design.note(units.keys)
-        notes = [*cells.notes, *filter(None, [on_units]), *self.token_notes()]
+        notes = [*cells.notes, *filter(None, [on_units]), *self.token_notes(), *self.hints]
         y = with_positive_last(labels[0], request.positive)
         return Task(
             frame,
             pd.DataFrame({"y": y, "s": labels[1]}),
             labels.iloc[:, 2:].set_axis(list(map(str, self.roles[2])), axis=1),
             units.keys,
-            Reading(inputs.settled(), list(cells.columns), request.header, cells.delimiter, request.encoding),
+            Reading(
+                inputs.settled(),
+                list(cells.columns),
+                request.header,
+                cells.delimiter,
+                request.encoding,
+                self.pretrained,
+            ),
             {name: inputs.account.get(name, Read(LEFT_OUT, "as asked")) for name in cells.columns},
             {reason: count for reason, count in self.skipped.items() if count},
             notes,
             *self.names,
             design,
             threshold_for(y.cat.codes.to_numpy(), design.weights, request.threshold),
+            {name: values.loc[labels.index] for name, values in self.features.items()},
         )
 
     def token_notes(self) -> list[str]:

@@ -110,6 +110,11 @@ class Column:
             pd.Categorical.from_codes(spellings["key"].to_numpy()[codes], labels), self.cells.index
         )
 
+    def texts(self) -> pd.Series:
+        """As free text, in which no token stands for a missing value and any run of spaces is one."""
+        cells = self.cells.astype(object).to_numpy(na_value="")
+        return pd.Series([" ".join(str(cell).split()) for cell in cells], self.cells.index, object, self.name)
+
     def first(self, texts: pd.Series) -> str:
         """For a message: where the first cell is of those that this mask of the distinct texts picks."""
         codes, tidied = self.distinct

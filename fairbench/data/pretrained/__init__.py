@@ -1,0 +1,1 @@
+"""A pretrained model's frozen features of texts or of images. No torch until one is computed."""

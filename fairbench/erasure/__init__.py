@@ -1,0 +1,1 @@
+"""Erases the groups from embeddings, with no target. No Lightning."""

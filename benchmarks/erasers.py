@@ -1,4 +1,4 @@
-"""Erasers on pretrained features: `python -m benchmarks.erasers`. It goes on from the rows that it has written.
+"""Erasers on pretrained features: `python -m benchmarks.erasers`. It resumes.
 
 It needs UTKFace, Dogs and Cats, and `$FAIRBENCH_BIOS`: a CSV of Bias in Bios with the columns hard_text,
 profession and gender. `python -m benchmarks.erasers scale` times the fit on made-up rows.
@@ -108,8 +108,8 @@ def tables(results: pd.DataFrame) -> Iterator[Table]:
             notes.append(f"{title}: {first['own_rows']:,.0f} own and {first['test_rows']:,.0f} test rows.")
             if kind == "natural":
                 notes[-1] += (
-                    f" y itself gives s with an AUC of {short(first['leakage_of_y'])}, and with no leakage no "
-                    f"accuracy can pass {short(first['ceiling'])}."
+                    f" y itself gives s with an AUC of {short(first['leakage_of_y'])}, and without leakage "
+                    f"no accuracy can pass {short(first['ceiling'])}."
                 )
         title = "Rows balanced on (y, s)" if kind == "balanced" else "The natural rows"
         yield Table(title, ["Data", "Eraser", *HEADINGS.values()], sections, notes)
@@ -132,7 +132,7 @@ def run() -> None:
     results = rows_in(OUT)
     for name in TITLES:
         whole = features(name)
-        for kind, draw in ((kind, draw) for kind in ROWS for draw in range(DRAWS.get((name, kind), 1))):
+        for kind, draw in ((key, one) for key in ROWS for one in range(DRAWS.get((name, key), 1))):
             rows = divided(whole, kind == "balanced", draw)
             sizes = {"own_rows": len(rows.own.y), "test_rows": len(rows.test.y)} | link(rows.test)
             for method, weight in ROWS[kind]:

@@ -38,4 +38,4 @@ def test_table1_runs_from_an_installed_copy(source, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", where], **options).startswith(str(site))
     command = ["reproduce", "table1", "--datasets=adult", "--methods=majority", "--seeds=1"]
     assert ".754" in subprocess.check_output([site / "bin" / "fairbench", *command], **options)
-    assert "The search of FADES" in (tmp_path / "runs" / "table1" / "report.html").read_text()
+    assert "Every setting of the search" in (tmp_path / "runs" / "table1" / "report.html").read_text()

@@ -23,7 +23,7 @@ def embeddings(inputs: pd.DataFrame) -> np.ndarray:
     if not (is_number := np.isfinite(z)).all():
         row, column = np.argwhere(~is_number)[0]
         raise FairbenchError(
-            f"'{inputs.columns[column]}' has no number in row {inputs.index[row]}, and an embedding needs all."
+            f"'{inputs.columns[column]}' has no number in row {inputs.index[row]}, of an embedding."
         )
     return np.ascontiguousarray(z)
 

@@ -133,7 +133,7 @@ def fit_correction(erasure: Erasure, z: Tensor, s: Tensor, gains: Tensor) -> Non
 
 @torch.no_grad()
 def fit_erasure(z: Tensor, s: Tensor, strength: float, seed: int) -> Erasure:
-    """From float32 embeddings, and their groups numbered from 0. The caller's random state stays as it was."""
+    """From float32 embeddings, and their groups numbered from 0. The caller's random state is kept."""
     if not 0 <= strength < 1:
         raise FairbenchError(f"strength must be from 0 to under 1, not {strength}.")
     centre = z.mean(0)

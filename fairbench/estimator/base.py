@@ -133,7 +133,7 @@ class FairEstimator(BaseEstimator):
             if frame.shape[1] != self.n_features_in_:
                 raise InputError(
                     f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} as input."
+                    f"{self.n_features_in_} features as input."
                 )
             known = getattr(self, "feature_names_in_", self.reading_.columns)
             frame.columns = known if len(known) == frame.shape[1] else frame.columns

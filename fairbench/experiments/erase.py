@@ -46,7 +46,7 @@ def erase(request: Request, strength: float, out: Path | None, screen: Screen, c
         import torch
 
         from fairbench.deployment.eraser import SavedEraser, embeddings
-        from fairbench.erasure.assessment import Thirds, assess, leace
+        from fairbench.erasure.assessment import Erase, Thirds, assess, leace
         from fairbench.erasure.fitting import fit_erasure
         from fairbench.evaluation.evaluate import Codes
         from fairbench.execution.checkpoints import is_intact
@@ -59,7 +59,7 @@ def erase(request: Request, strength: float, out: Path | None, screen: Screen, c
             erasure = fit_erasure(
                 torch.from_numpy(rows.own.z), torch.from_numpy(rows.own.s), strength, seed=0
             )
-            erasers = {
+            erasers: dict[str, Erase] = {
                 "none": np.asarray,
                 "LEACE": leace(rows.own),
                 "fairbench": lambda z: erasure.applied(torch.from_numpy(z)).numpy(),

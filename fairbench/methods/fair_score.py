@@ -3,7 +3,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.base import clone
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.description import Description
@@ -19,6 +21,11 @@ MOST_LEVELS = 64
 SMALLEST_LEVEL = 0.03
 
 
+def stretched(p: Tensor) -> Tensor:
+    """With a slope of 1 at one half. It sets apart the many probabilities near 0 and 1."""
+    return p.logit(1e-6) / 4
+
+
 class Beliefs:
     """Trees for p(y | x) and p(s | x), and each training row's probabilities from trees that never saw it.
 
@@ -31,19 +38,20 @@ class Beliefs:
         (x, y, s), weights = arrays(train), train.row_weights
         self.projection = category_shares(x, y, s, data)
         features, places = x @ self.projection, (np.arange(2), np.arange(2, 2 + data.groups))
+        models = [fit_trees(features, labels, weights, seed) for labels in (y, s)]
         self.trees = [
             tree
-            for labels, own in zip((y, s), places, strict=True)
-            for tree in logit_trees(fit_trees(features, labels, weights, seed), own.tolist(), 2 + data.groups)
+            for model, own in zip(models, places, strict=True)
+            for tree in logit_trees(model, own.tolist(), 2 + data.groups)
         ]
         self.held_out = np.zeros((len(x), 2 + data.groups), np.float32)
         folds = np.random.default_rng(seed).permutation(len(x)) % FOLDS
         for held in (folds == fold for fold in range(FOLDS)):
             features = x @ category_shares(x[~held], y[~held], s[~held], data)
-            for labels, own in zip((y, s), places, strict=True):
-                model = fit_trees(
-                    features[~held], labels[~held], None if weights is None else weights[~held], seed
-                )
+            for whole, labels, own in zip(models, (y, s), places, strict=True):
+                # With as many trees, or its probabilities would spread otherwise than those of new rows.
+                model = clone(whole).set_params(max_iter=whole.n_iter_, early_stopping=False)
+                model.fit(features[~held], labels[~held], None if weights is None else weights[~held])
                 known = own[model.classes_]
                 self.held_out[np.ix_(held, known)] = model.predict_proba(features[held])[:, : len(known)]
 
@@ -59,14 +67,15 @@ class Beliefs:
 class FairScore(FittedAtOnce):
     """This project's own method: an ordered score of a few levels, whose DP can be certified.
 
-    `docs/certificates.md` describes it. Boosted trees estimate p(y | x) and p(s | x). Between each two levels
-    is a cut b_i, at a quantile of p(y | x), and one is at the threshold. A row passes cut i if
+    `docs/certificates.md` describes it. Boosted trees estimate p(y | x) and p(s | x). A row's level is the
+    number of cuts that it passes, and it passes cut i if
 
-        p(y | x) - b_i - sum_g m_ig (p(g | x) / P(g) - 1) > 0
+        logit p(y | x) / 4 - b_i - sum_g m_ig (p(g | x) / P(g) - 1) > 0
 
-    which is the most accurate rule for its cost under a penalty on DP (Menon and Williamson, FAT* 2018:
+    Near one half, that is the most accurate rule under a penalty on DP (Menon and Williamson, FAT* 2018:
     https://proceedings.mlr.press/v81/menon18a.html). The Lagrange multiplier m_ig is l P(g) times the gap
-    that it leaves between group g and all rows. It releases the share of positives in the row's level.
+    that it leaves between group g and all rows. One b_i is at the threshold, and the others keep the levels
+    equal in size. It releases the share of positives in the row's level.
 
     Args:
         strength: l, the fairness weight.
@@ -81,7 +90,7 @@ class FairScore(FittedAtOnce):
 
     card = MethodCard(
         name="fair-score",
-        version=1,
+        version=2,
         position=18,
         under_certify=True,
         left_out_of=["reproduce"],
@@ -112,9 +121,12 @@ class FairScore(FittedAtOnce):
     def levels(self) -> int:
         return len(self.values)
 
+    def passes(self, p: Tensor) -> Tensor:
+        """Whether each row passes each cut, from p(y | x) and p(s | x) side by side."""
+        return stretched(p[:, 1:2]) - self.cuts > (p[:, 2:] / self.shares - 1) @ self.multipliers
+
     def level(self, p: Tensor) -> Tensor:
-        """The number of cuts that each row passes, from p(y | x) and p(s | x) side by side."""
-        return (p[:, 1:2] - self.cuts > (p[:, 2:] / self.shares - 1) @ self.multipliers).sum(1)
+        return self.passes(p).sum(1)
 
     def beliefs(self, x: Tensor) -> Tensor:
         logits = self.trees(x)
@@ -130,20 +142,24 @@ class FairScore(FittedAtOnce):
         weights = torch.ones(len(train)) if train.weights is None else train.weights
         sizes = train.s.bincount(weights, self.groups)[:, None]
         self.shares.copy_(sizes[:, 0].clamp(min=1e-9) / sizes.sum())
-        cuts = np.quantile(p[:, 1], np.linspace(0, 1, self.levels + 1)[1:-1])
+        passing = torch.linspace(1, 0, self.levels + 1)[1:-1]
+        cuts, is_free = np.quantile(p[:, 1], 1 - passing), torch.ones(self.levels - 1)
         if SMALLEST_LEVEL < (p[:, 1] > threshold).float().mean() < 1 - SMALLEST_LEVEL:
-            cuts[np.abs(cuts - threshold).argmin()] = threshold
-        self.cuts.copy_(torch.from_numpy(cuts))
+            nearest = np.abs(cuts - threshold).argmin()
+            cuts[nearest], is_free[nearest] = threshold, 0
+        self.cuts.copy_(stretched(torch.from_numpy(cuts)))
 
         # By Rprop, whose steps go by signs alone: the gaps are step functions of the multipliers.
-        solver = torch.optim.Rprop([self.multipliers], 0.01, step_sizes=(1e-7, 0.1))
+        solver = torch.optim.Rprop([self.multipliers, self.cuts], 0.01, step_sizes=(1e-7, 0.1))
+        members = one_hot(train.s, self.groups).T * weights
         for _ in range(STEPS):
-            counts = (train.s * self.levels + self.level(p)).bincount(weights, self.groups * self.levels)
-            below = counts.view(self.groups, -1).cumsum(1)[:, :-1]
-            gaps = (below.sum(0) / sizes.sum() - below / sizes).nan_to_num()
+            counts = members @ self.passes(p).float()
+            overall = counts.sum(0) / sizes.sum()
+            gaps = (counts / sizes - overall).nan_to_num()
             self.multipliers.grad = self.multipliers - self.strength * self.shares[:, None] * gaps
+            self.cuts.grad = is_free * (passing - overall)
             solver.step()
-        self.multipliers.grad = None
+        solver.zero_grad()
 
         positives, rows = (self.level(p).bincount(own, self.levels) for own in (weights * train.y, weights))
         rising = (positives / rows).nan_to_num().cummax(0).values

@@ -20,9 +20,9 @@ def erasure_table(record: dict[str, Any]) -> Table:
     *_, ours = erasers.values()
     shown = [name for name in HEADINGS if ours[name] is not None]
     notes = [
-        f"Leakage is the AUC for {account['sensitive']} of the strongest attacker that learns from the eraser's "
-        f"own {rows['own']:,} rows, or from {rows['fresh']:,} fresh ones. 0.5 is none. An attacker with more rows "
-        "may read more.",
+        f"Leakage is the AUC for {account['sensitive']} of the strongest attacker that learns from the "
+        f"eraser's own {rows['own']:,} rows, or from {rows['fresh']:,} fresh ones. 0.5 is none. An attacker "
+        "with more rows may read more.",
         "Change is the squared distance from the input, as a share of its variance. Neighbours kept is the "
         "share of a row's ten nearest that stay so.",
     ]

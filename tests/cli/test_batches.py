@@ -52,7 +52,7 @@ def test_table1_goes_on_past_a_failed_run_and_a_missing_dataset(fairbench, data_
         "Figure 6",
         "t-SNE",
         "figures/adult.pdf",
-        "The search of GVAE",
+        "Every setting of the search",
     ):
         assert text in page
 

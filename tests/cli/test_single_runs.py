@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import socket
 from functools import partial
 from pathlib import Path
@@ -192,7 +193,7 @@ def test_a_wrong_damaged_or_unsafe_checkpoint_is_refused(finished, fairbench, tm
 
 def test_report_reads_a_folder_of_single_runs(finished, fairbench, tmp_path):
     fairbench("fit", *fit_args(tmp_path / "first", "FADES", "--model.beta=0.3"))
-    assert fairbench("report", tmp_path / "first").count("\nfades ") == 2
+    assert len(re.findall(r"\nfades \w+  ", fairbench("report", tmp_path / "first"))) == 2
     assert (tmp_path / "first" / "report.html").exists()
 
 

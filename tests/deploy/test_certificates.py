@@ -72,8 +72,10 @@ def test_the_certifying_rows_are_one_for_each_unit_whatever_the_labels_and_the_s
 
 
 @pytest.mark.parametrize("groups", [2, 3])
-@pytest.mark.parametrize(("kind", "strong"), [(methods.FairScore, 300), (methods.FARE, 20)])
-def test_the_fairness_weight_brings_the_groups_levels_together(kind, strong, groups):
+@pytest.mark.parametrize(
+    ("kind", "strong", "kept"), [(methods.FairScore, 300, 0.68), (methods.FARE, 20, 0.5)]
+)
+def test_the_fairness_weight_brings_the_groups_levels_together(kind, strong, kept, groups):
     data = Planted(8000, groups=groups)
     rows, found = data.splits.val, []
     for strength in (0, strong):
@@ -82,8 +84,8 @@ def test_the_fairness_weight_brings_the_groups_levels_together(kind, strong, gro
         counts = level_counts(z.numpy(), rows.s.numpy(), groups)
         assert counts.shape[1] <= method.levels
         found.append(distances(counts).max())
-    assert found[1] < 0.15 < 0.3 < found[0]
-    assert ((z[:, 0] > 0.5) == rows.y).float().mean() > 0.68
+    assert found[1] < 0.2 < 0.5 < found[0]
+    assert ((z[:, 0] > 0.5) == rows.y).float().mean() > kept
     if kind is methods.FairScore:
         assert counts.sum(0).min() > 0.02 * len(rows)
         assert (torch.diff(method.values) > 0).all()

@@ -35,7 +35,9 @@ def test_a_grid_search_tunes_both_estimators():
     search = GridSearchCV(FairClassifier("fair-score"), {"settings": grid}, cv=2).fit(
         X, Y, sensitive_features=S
     )
-    assert search.best_params_ == {"settings": {"strength": 0}}
+    scores = search.cv_results_["mean_test_score"]
+    assert scores.min() > 0.8
+    assert scores[0] != scores[1]
     pipeline = make_pipeline(FairEncoder("fare"), LogisticRegression())
     search = GridSearchCV(pipeline, {"fairencoder__settings": grid}, cv=2)
     assert search.fit(X, Y, fairencoder__sensitive_features=S).best_score_ > 0.75

@@ -85,9 +85,8 @@ def test_images_become_a_table_and_unreadable_ones_are_counted(vit, fairbench):
     table, generator = people(150)[["sex", "hired"]], np.random.default_rng(0)
     Path("images").mkdir()
     for row in table.itertuples():
-        colour = [200 * (row.hired == "yes"), 200 * (row.sex == "Male"), 100] + generator.integers(
-            50, size=(8, 8, 3)
-        )
+        colour = np.array([200 * (row.hired == "yes"), 200 * (row.sex == "Male"), 100])
+        colour = colour + generator.integers(50, size=(8, 8, 3))
         Image.fromarray(colour.astype(np.uint8)).save(f"images/{row.Index:03}.png")
     Path("images/000.png").write_text("no image")
     shutil.copy("images/002.png", "images/001.png")

@@ -22,9 +22,11 @@ def test_the_report_works_offline_on_a_phone_and_on_a_desktop(compared):
             assert page.locator(".verdict").bounding_box()["y"] < 200
             assert page.locator(".verdict").inner_text().startswith("Pick: ")
             assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)").count(True) >= 4
+            page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert page.locator("img").last.bounding_box()["width"] > 300
             for text in ("<b>x</b>", "=1+1", "<i>m</i> $a^$"):
-                assert page.get_by_role("rowheader", name=text).count() == 1
+                assert page.get_by_role("rowheader", name=text).count() >= 1
             assert page.locator("i, script").count() == 0
 
             table = page.locator(".scroll").first

@@ -136,7 +136,7 @@ def test_the_page_and_the_records_have_one_positive_class(flags, positive, fairb
     rows.to_csv("t.csv", index=False)
     printed = fairbench("compare", "t.csv", *TASK, "--out=out", "--missing", "-9,999", *flags)
     assert f"The positive class is {positive}" in printed
-    assert f"Predicted {positive}" in printed
+    assert f"To be selected is to be predicted {positive}" in printed
     scored = pd.read_csv(next(Path("out").rglob("predictions.csv")))
     assert scored.y.mean() == pytest.approx((rows.hired == positive).mean(), abs=0.015)
 

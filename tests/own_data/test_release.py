@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from fairbench import methods
 from fairbench.data.table import TableEncoding
-from fairbench.deployment.export import export
+from fairbench.deployment.export import Released, export
 from fairbench.execution.run import Run
 from tests.people import people
 
@@ -91,7 +91,7 @@ def test_an_image_encoder_is_exported_with_all_that_it_reads(kind, options, tmp_
     method = (
         kind(data={"shape": [3, 32, 32], "classes": 2, "groups": 2}, **options).eval().requires_grad_(False)
     )
-    export(method, None, {}, tmp_path / "encoder.pt2")
+    export(Released(method, None), {}, tmp_path / "encoder.pt2")
     pixels = torch.randint(256, (3, 3, 32, 32))
     expected = method.release_of(pixels.float().div(127.5).sub(1), method.row_noise())
     prepared = (pixels / 255 - 0.5) / 0.5  # As torchvision would, with other rounding.

@@ -10,6 +10,7 @@ fades-plus and the INN, each with three rows and their codes.
 
 import json
 import pickle
+import re
 import tarfile
 from dataclasses import replace
 from pathlib import Path
@@ -94,9 +95,21 @@ def test_report_gives_every_row_and_the_pick(fairbench, stored):
         stored[Path("comparison/table.md")].decode(),
         Path("comparison/table.md").read_text("utf-8"),
     )
-    rows = [line for line in before.splitlines() if line.startswith(("|", "Pick")) and "| Acc |" not in line]
-    assert len(rows) > 15
-    assert set(rows) <= set(after.splitlines())
+    rows = [
+        line
+        for line in before.splitlines()
+        if line.startswith("| ") and not re.match(r"\| (-|.* Acc )", line)
+    ]
+    assert len(rows) > 12
+    after = re.sub(r" \([.\d]+ to [.\d]+\)", "", after)  # The groups' rates now have intervals.
+    for row in rows:
+        name, *cells = row.strip("| ").split(" | ")
+        assert any(
+            all(cell in line for cell in cells)
+            for line in after.splitlines()
+            if line.startswith(f"| {name} |")
+        )
+    assert re.search(r"Pick: .*?\. ", before)[0] in after
 
 
 @pytest.mark.parametrize("run", [ERM, SEARCHED])

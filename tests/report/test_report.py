@@ -116,7 +116,7 @@ def test_the_page_loads_nothing_from_elsewhere(tmp_path):
     Report.read(tmp_path).write()
     links = re.findall(r'(?:src|href)="(.{5})', (tmp_path / "report.html").read_text())
     assert len(links) > 3
-    assert set(links) == {"data:"}
+    assert set(links) == {"data:", "figur"}  # The figure's PDF is a link, and is not loaded.
 
 
 def test_a_sweep_of_beta_draws_figure_5():
@@ -143,7 +143,7 @@ def test_text_stays_text():
     assert r"\textless{}b\textgreater{}a\_b\textless{}/b\textgreater{} \& 5\% \textbar{} \$x" in layout.latex(
         table
     )
-    assert "&lt;b&gt;a_b&lt;/b&gt; &amp; 5%" in page.html("t", [], [], [page.Section(table)])
+    assert "&lt;b&gt;a_b&lt;/b&gt; &amp; 5%" in page.html("t", [], [], [], [page.Section(table)])
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def loading(name: str, kind: str) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0]
         raise FairbenchError(
             f"'{name}' cannot be loaded as a {LIBRARIES[kind]} model for {kind}. Check its name on the "
-            f"Hugging Face Hub or, with no network, give a folder that holds a copy as --pretrained. ({cause})"
+            f"Hugging Face Hub or, with no network, give a folder with a copy as --pretrained. ({cause})"
         ) from error
 
 
@@ -83,7 +83,7 @@ def text_model(model: str) -> Embed:
     source, _, revision = model.rpartition("@")
     with loading(source, "text"):
         network = SentenceTransformer(source, revision=revision, device="cuda" if has_cuda() else "cpu")
-    encode = partial(network.encode, convert_to_tensor=True, show_progress_bar=False)
+    encode: Any = partial(network.encode, convert_to_tensor=True, show_progress_bar=False)
     return lambda texts: list(computed(lambda: encode(list(texts))))
 
 

@@ -27,6 +27,8 @@ def as_frame(table: Any) -> pd.DataFrame:
         table = table.to_pandas()
     elif hasattr(table, "toarray"):
         table = table.toarray()
+    elif hasattr(table, "__array__") and not hasattr(table, "__len__"):
+        table = np.asarray(table)
     try:
         return pd.DataFrame(table)
     except ValueError as error:

@@ -1,9 +1,10 @@
 """Accuracy against certified DP, for `fair-score` and FARE: `python -m benchmarks.certified`.
 
-For each seed, both methods get the trials of `tune`'s sampler. Each trial's own score decides, with no probe.
+For each seed, each method gets an even grid of one size over its ranges. Its score decides, with no probe.
 The table then picks among them as `compare --certify` does. It goes on from the rows that it has written.
 """
 
+import itertools
 import json
 import math
 from collections.abc import Callable, Iterator
@@ -23,7 +24,7 @@ from fairbench.data.parts import MOST_CERTIFYING
 from fairbench.data.split import Split
 from fairbench.evaluation.certificates import certified_dp, level_counts
 from fairbench.evaluation.evaluate import Codes, score_predictions
-from fairbench.experiments.sampling import Sampler, waves
+from fairbench.experiments.sampling import Sampler, at
 from fairbench.experiments.spaces import space_of
 from fairbench.methods import Boosting, FairScore
 from fairbench.report.layout import Cell, Table
@@ -33,7 +34,7 @@ from fairbench.results.ledger import rows_in
 from fairbench.results.store import RESULTS, write_csv
 
 OUT = Path("runs/certified")
-DATASETS, METHODS, SEEDS, TRIALS = ("acs-ca", "acs-us"), ("fair-score", "fare"), 3, 26
+DATASETS, METHODS, SEEDS, TRIALS = ("acs-ca", "acs-us"), ("fair-score", "fare"), 3, 49
 LIMITS = (0.02, 0.03, 0.05, 0.075, 0.1, 0.15)
 BOUNDS = {"certified_dp": "ours", "fare_bound": "FARE's"}
 KEPT = ("status", "acc", "auc", "dp", "majority_acc")
@@ -62,7 +63,7 @@ def metrics(score: np.ndarray, rows: Split, data: FairDataModule, prefix: str = 
 
 def trials(data: FairDataModule, name: str) -> Iterator[dict[str, Any]]:
     card, splits = entries.method(name), data.splits
-    sampler = Sampler(space_of(Recipe(dataset(data.name), card)), card.dial, ["dp"])
+    ranges = Sampler(space_of(Recipe(dataset(data.name), card)), card.dial, ["dp"]).ranges
     beliefs: dict[int, torch.Tensor] = {}
 
     def score(method: Any, rows: Split) -> np.ndarray:
@@ -73,30 +74,24 @@ def trials(data: FairDataModule, name: str) -> Iterator[dict[str, Any]]:
             beliefs[id(rows)] = rows.mapped(lambda batch: method.beliefs(batch.x))
         return method.values[method.level(beliefs[id(rows)])].numpy()
 
-    settings, done = {}, []
-    for wave in waves(TRIALS):
-        seen = pd.DataFrame(
-            done, columns=["weight", "expected_dp", "val_status", "val_acc", "val_majority_acc"]
+    places = np.linspace(0, 1, round(TRIALS ** (1 / len(ranges))))
+    for number, point in enumerate(itertools.product(places, repeat=len(ranges))):
+        setting = {key: at(place, ranges[key]) for key, place in zip(ranges, point, strict=True)}
+        method = entries.import_class(card.class_path, "Method")(data=data.description, **setting)
+        method.fit_once(splits.train, data.seed)
+        val, aside, test = (score(method, rows) for rows in (splits.val, splits.certify, splits.test))
+        expected, counts = (
+            level_counts(values, rows.s.numpy(), 2)
+            for values, rows in ((val, splits.val), (aside, splits.certify))
         )
-        seen = seen.rename(columns=lambda name: name.removeprefix("val_").removeprefix("expected_"))
-        for number in wave:
-            settings[number] = setting = sampler.setting(number, settings, seen)
-            method = entries.import_class(card.class_path, "Method")(data=data.description, **setting)
-            method.fit_once(splits.train, data.seed)
-            val, aside, test = (score(method, rows) for rows in (splits.val, splits.certify, splits.test))
-            expected, counts = (
-                level_counts(values, rows.s.numpy(), 2)
-                for values, rows in ((val, splits.val), (aside, splits.certify))
-            )
-            done.append(
-                {"method": name, "number": number, "trial": json.dumps(setting), "weight": setting[card.dial]}
-                | metrics(val, splits.val, data, "val_")
-                | {"expected_dp": certified_dp(expected, method.levels, counts.sum(1))}
-                | {"certified_dp": certified_dp(counts, method.levels), "fare_bound": fare_bound(counts)}
-                | {"levels": counts.shape[1], "smallest_level": counts.sum(0).min() / counts.sum()}
-                | metrics(test, splits.test, data)
-            )
-            yield done[-1]
+        yield (
+            {"method": name, "number": number, "trial": json.dumps(setting), "weight": setting[card.dial]}
+            | metrics(val, splits.val, data, "val_")
+            | {"expected_dp": certified_dp(expected, method.levels, counts.sum(1))}
+            | {"certified_dp": certified_dp(counts, method.levels), "fare_bound": fare_bound(counts)}
+            | {"levels": counts.shape[1], "smallest_level": counts.sum(0).min() / counts.sum()}
+            | metrics(test, splits.test, data)
+        )
 
 
 def references(data: FairDataModule) -> Iterator[dict[str, Any]]:

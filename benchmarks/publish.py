@@ -7,19 +7,47 @@ predictions are at hand, since those are too large to commit. Marks that rest on
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from benchmarks import ablation, both_releases, planted, speed_tables, targets
+from benchmarks import (
+    ablation,
+    both_releases,
+    certified,
+    erasers,
+    planted,
+    reduction,
+    search_cost,
+    soundness,
+    speed_tables,
+    targets,
+)
 from benchmarks.measure import RECORDS, ROOT
+from fairbench.catalog.entries import dataset_title
 from fairbench.catalog.papers import NULL_SAMPLING
-from fairbench.report import front_plots, layout, plots, tables
-from fairbench.report.build import Report
+from fairbench.report import front_plots, fronts, layout, plots, tables
+from fairbench.report.build import Report, front_parts
+from fairbench.results.fronts import DIFFERENCES, FRONTS
+from fairbench.results.standings import Standings
 from fairbench.results.store import RESULTS, TRIALS, read_csv, read_results
 
+README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
+FRONTS_PAGE, CERTIFICATES_PAGE = "docs/fronts.md", "docs/certificates.md"
+OWN_TABLES = {
+    "planted": (RESULTS_PAGE, planted.table),
+    "both-releases": (RESULTS_PAGE, both_releases.table),
+    "search-cost": (FRONTS_PAGE, search_cost.table),
+    "reduction": (FRONTS_PAGE, reduction.table),
+    "certified": (CERTIFICATES_PAGE, certified.tables),
+    "soundness": (CERTIFICATES_PAGE, soundness.table),
+    "erasers": ("docs/erasure.md", erasers.tables),
+}
+"""The page of each benchmark that lays out its own records, as one table or several."""
 FOLDERS = (
     "table1",
     "table2",
@@ -28,16 +56,28 @@ FOLDERS = (
     "ablation",
     "table2-pooled",
     "figure5",
-    "planted",
-    "both-releases",
+    "fronts",
+    *OWN_TABLES,
     "benchmark",
     "gpu-check",
 )
-README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
 
 
 def markdown(shown: Iterable[layout.Table | None]) -> str:
     return "\n".join(layout.markdown(table, level=3) for table in shown if table)
+
+
+def fronts_passage(standings: Standings) -> str:
+    title = dataset_title(standings.dataset)
+    picture = f"![Accuracy against each gap on {title}](pictures/fronts-{standings.dataset}.png)"
+    said = "\n".join(f"- {layout.escape(text)}" for text in fronts.sentences(standings))
+    shown = markdown(part.table for part in front_parts(standings, is_detail=False))
+    return f"## {title}\n\n{picture}\n\n{said}\n\n<details><summary>Tables</summary>\n\n{shown}\n</details>\n"
+
+
+def draw(name: str, figure: Callable[[], Any]) -> None:
+    with plots.style():
+        (ROOT / "docs" / "pictures" / f"{name}.png").write_bytes(plots.render(figure()))
 
 
 def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
@@ -48,8 +88,13 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
     if folder.name in speed_tables.RECORDS:
         yield from (("docs/speed.md", mark, markdown([table])) for mark, table in speed_tables.tables(folder))
         return
-    if own := {"planted": planted, "both-releases": both_releases}.get(folder.name):
-        yield RESULTS_PAGE, folder.name, markdown([own.table(read_csv(folder / RESULTS))])
+    if folder.name in OWN_TABLES:
+        page, lay_out = OWN_TABLES[folder.name]
+        shown = lay_out(read_csv(folder / RESULTS))
+        yield page, folder.name, markdown([shown] if isinstance(shown, layout.Table) else shown)
+        return
+    if folder.name == "fronts":
+        yield FRONTS_PAGE, folder.name, "\n".join(map(fronts_passage, Standings.read(folder)))
         return
     report = Report.read(folder)
     transfers = markdown(map(tables.transfer, report.columns))
@@ -83,7 +128,7 @@ def marked(name: str) -> re.Pattern[str]:
 
 def publish(folder: Path) -> None:
     (RECORDS / folder.name).mkdir(parents=True, exist_ok=True)
-    for name in (RESULTS, TRIALS, *speed_tables.RECORDS.values()):
+    for name in (RESULTS, TRIALS, FRONTS, DIFFERENCES, *speed_tables.RECORDS.values()):
         if (folder / name).exists():
             shutil.copy(folder / name, RECORDS / folder.name)
     for page, mark, text in passages(folder):
@@ -91,9 +136,9 @@ def publish(folder: Path) -> None:
         (ROOT / page).write_text(before + text + after, "utf-8")
     if folder.name == "table1":
         adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")
-        with plots.style():
-            picture = plots.render(front_plots.of_column(adult))
-        (ROOT / "docs" / "pictures" / "adult.png").write_bytes(picture)
+        draw("adult", partial(front_plots.of_column, adult))
+    for standings in Standings.read(folder):
+        draw(f"fronts-{standings.dataset}", partial(front_plots.of_fronts, standings, in_paper=True))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 
 from fairbench.cli.main import main
+from fairbench.report.layout import Cell, Table
+from fairbench.report.tables import short
 from fairbench.results.account import Account
 from fairbench.results.store import RESULTS, write_csv
 
@@ -53,6 +55,23 @@ def trial(seed: int, folder: Path) -> dict[str, Any]:
     distance = max(abs(one - other).sum() / 2 for one, other in itertools.combinations(shares.T, 2))
     pick = certificate["candidates"][certificate["passed"] - 1]
     return outcome | {"certified_dp": pick["certified_dp"], "true_distance": distance}
+
+
+def table(results: pd.DataFrame) -> Table:
+    rows = []
+    for groups, own in results.groupby("groups"):
+        picked, true = own.dropna(subset="true_distance"), own["true_distance"]
+        counts = (groups, len(own), len(picked), (true > LIMIT).sum(), (true > own["certified_dp"]).sum())
+        rows.append([*(Cell(str(count)) for count in counts), Cell(short(true.max()))])
+    heading = [
+        "Groups",
+        "Trials",
+        "With a pick",
+        "Over the limit",
+        "Over its own bound",
+        "Largest true distance",
+    ]
+    return Table(f"compare --certify {LIMIT}", heading, [rows])
 
 
 if __name__ == "__main__":

@@ -12,12 +12,20 @@ import pytest
 from fairbench.cli.main import LIGHTNING, build_parser
 from fairbench.execution.run import Run
 from fairbench.experiments.tables import plan
+from tests.embeddings.test_eraser import embedded
 from tests.people import people
 from tests.planted import fit_args, run_jobs_here
 
 ROOT = Path(__file__).parents[1]
 BRIEF = ("--trainer.max_steps=3", "--trainer.enable_progress_bar=false")
-OWN_TESTS = ("own-data.md", "adding-a-method.md")
+OWN_TESTS = (
+    "own-data.md",
+    "adding-a-method.md",
+    "deploying.md",
+    "erasure.md",
+    "tuning.md",
+    "certificates.md",
+)
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if page.name not in OWN_TESTS]
 
 
@@ -31,9 +39,9 @@ def commands(page):
         yield shlex.split(re.sub(r"^(\w+=\S+ )+", "", line), comments=True)
 
 
-def run_page(page, fairbench):
+def run_page(page, fairbench, more=None):
     """For three steps a run. Commands that need GPUs or a cluster are parsed, and tests/distributed runs
-    their like; so it does for wandb's own commands.
+    their like; so it does for wandb's own commands. `more` has options that shorten a subcommand.
     """
     run = "RUN"
     for program, *args in commands(page):
@@ -55,7 +63,7 @@ def run_page(page, fairbench):
             with pytest.raises(SystemExit, match="0"):
                 fairbench(*args)
         else:
-            printed = fairbench(*args, *BRIEF * (args[0] in LIGHTNING))
+            printed = fairbench(*args, *BRIEF * (args[0] in LIGHTNING), *(more or {}).get(args[0], ()))
             run = printed.split(": ")[-1].strip() if args[0] == "fit" else run
 
 
@@ -64,17 +72,18 @@ def briefly(tmp_path, monkeypatch):
     """A folder with the docs' people in it. Call it with the most runs of a command to carry out."""
     monkeypatch.chdir(tmp_path)
     for name in ("people.csv", "new-people.csv"):
-        people().to_csv(name, index=False)
+        people(1000).to_csv(name, index=False)
+    for slow in ("column_pictures", "search_pictures", "weight_pictures"):  # tests/report draws them.
+        monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda *_, **__: [])
+    monkeypatch.setattr("fairbench.report.front_plots.trade_offs", lambda *_: None)
 
     return lambda most, *flags: run_jobs_here(monkeypatch, most, (*BRIEF, *flags))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_commands(page, fairbench, briefly, monkeypatch):
-    for slow in ("column_pictures", "search_pictures"):  # tests/report draws them.
-        monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda *_, **__: [])
+def test_a_pages_commands(page, fairbench, briefly):
     briefly(1, "--figures=false", "--trainer.max_steps=40")
-    run_page(page, fairbench)
+    run_page(page, fairbench, {"compare": ["--methods=erm", "--trials=1"]})
 
 
 @pytest.mark.parametrize("name", ["lightning.md", "adding-a-method.md"])
@@ -84,10 +93,18 @@ def test_a_pages_python(name):
     assert {"x", "card"} & names.keys()
 
 
-def test_the_pages_yaml_files(tmp_path):
+def test_the_pages_yaml_files(tmp_path, briefly):
     config, column = tmp_path / "config.yaml", tmp_path / "column.yaml"
     config.write_text(blocks(ROOT / "docs" / "configs.md", "yaml"))
-    column.write_text(blocks(ROOT / "docs" / "adding-a-dataset.md", "yaml"))
+    table, own = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/adding-a-dataset.md").read_text("utf-8"), re.DOTALL
+    )
+    column.write_text(own)
+    Path("staff.yaml").write_text(table)
+    Path("small.yaml").write_text(blocks(ROOT / "docs" / "adding-a-method.md", "yaml"))
+    ((job,), _) = plan("table1", "quick", ["staff.yaml"], ["small.yaml"], 1)
+    run = Run("fit", list(job.args))
+    assert (run.name, run.method.latents, "height" in run.data.task.inputs) == ("small", 8, False)
     assert Run("fit", [f"--config={config}"]).method.cmi_weight == 300
     ((job,), _) = plan("table1", "quick", [str(column)], ["fades"], 1)
     run = Run("fit", list(job.args))
@@ -98,17 +115,46 @@ def test_the_page_on_own_data(fairbench, briefly):
     briefly(None)
     page = ROOT / "docs" / "own-data.md"
     run_page(page, fairbench)
-    assert len(pd.read_csv("runs/people/results.csv")) == 14
+    assert len(pd.read_csv("runs/people/results.csv")) == 19
     names = {}
     exec(blocks(page, "python"), names)
     assert list(names["preparation"]["categories"]) == ["city"]
     assert names["model"].score(names["X"], names["people"].hired) > 0.8
 
 
+def test_the_guide_goes_from_a_csv_to_predictions(fairbench, briefly):
+    briefly(None, "--trainer.max_steps=40")
+    page = ROOT / "docs" / "deploying.md"
+    run_page(page, fairbench, {"compare": ["--methods=fair-score,boosting", "--trials=2"]})
+    assert (pd.read_csv("predictions.csv").prediction == people(1000).hired).mean() > 0.8
+    assert "With 95% confidence" in Path("runs/certified/report.html").read_text("utf-8")
+    names = {}
+    exec(blocks(page, "python"), names)
+    assert (names["decisions"] == names["people"].hired).mean() > 0.8
+
+
+def test_the_pages_on_tuning_and_on_erasing(fairbench, briefly):
+    briefly(None)
+    run_page(
+        ROOT / "docs" / "tuning.md", fairbench, {"tune": ["--trials=1", "--seeds=1", "--datasets=compas"]}
+    )
+    assert set(pd.read_csv("runs/tune/fronts.csv").method) == {"fades", "laftr", "boosting"}
+    rows, names = embedded(700), {}
+    pd.DataFrame(rows.z).add_prefix("e").assign(group=rows.s).to_parquet("embeddings.parquet")
+    run_page(ROOT / "docs" / "erasure.md", fairbench)
+    exec(blocks(ROOT / "docs" / "erasure.md", "python"), names)
+    assert (pd.read_parquet("erased.parquet").shape, names["erased"].shape) == ((700, 12), (200, 12))
+
+
 def test_the_example_joins_table1_and_reruns_when_changed(fairbench, briefly, tmp_path):
     briefly(None)
-    run_page(ROOT / "docs" / "adding-a-method.md", fairbench)
-    assert "| laftr † |" in (tmp_path / "runs/table1/table.md").read_text("utf-8")
+    Path("docs").symlink_to(ROOT / "docs")
+    run_page(
+        ROOT / "docs" / "adding-a-method.md",
+        fairbench,
+        {"tune": ["--trials=1", "--seeds=1", "--datasets=compas"]},
+    )
+    assert "| own-laftr † |" in (tmp_path / "runs/table1/table.md").read_text("utf-8")
     source = (ROOT / "docs" / "laftr.py").read_text("utf-8")
     assert len(source.splitlines()) < 40
     for ending in ("", "", "# changed"):

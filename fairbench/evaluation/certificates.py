@@ -11,7 +11,9 @@ RISK = 0.05
 
 def level_counts(z: np.ndarray, s: np.ndarray, groups: int) -> np.ndarray:
     """The rows of each group with each distinct representation."""
-    values, levels = np.unique(z, axis=0, return_inverse=True)
+    rows = z.reshape(len(z), -1)
+    # It is far slower along an axis.
+    values, levels = np.unique(rows, axis=0 if rows.shape[1] > 1 else None, return_inverse=True)
     return np.bincount(s * len(values) + levels.ravel(), minlength=groups * len(values)).reshape(groups, -1)
 
 

@@ -49,6 +49,7 @@ def test_a_killed_command_and_two_at_once_give_the_same_table(start, tmp_path):
     assert eventually(lambda: list(tmp_path.glob("broken/*/*/seed1-*/last.ckpt")))
     killed.kill()
     (folder,) = tmp_path.glob("broken/*/*/seed1-*")
+    (folder / "metrics.json").unlink(missing_ok=True)  # On a busy machine the run may have ended first.
     half_written = folder / ".99999.last.ckpt"
     half_written.write_bytes(b"PK")
     again = start("broken")

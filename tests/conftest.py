@@ -49,3 +49,18 @@ def fairbench(capsys):
 @pytest.fixture
 def in_process(monkeypatch):
     run_jobs_here(monkeypatch)
+
+
+@pytest.fixture
+def short_probe(monkeypatch):
+    """For a test of the plumbing. On few rows, a whole probe takes longer than the run that it scores."""
+    monkeypatch.setattr("fairbench.evaluation.classifier.MAX_EPOCHS", 3)
+    monkeypatch.setattr("fairbench.evaluation.classifier.IMAGES_SEEN", 0)
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """They take seconds, and tests/report draws them."""
+    for slow in ("column_pictures", "search_pictures", "weight_pictures"):
+        monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda _: [])
+    monkeypatch.setattr("fairbench.report.front_plots.trade_offs", lambda *_: None)

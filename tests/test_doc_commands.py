@@ -68,14 +68,11 @@ def run_page(page, fairbench, more=None):
 
 
 @pytest.fixture
-def briefly(tmp_path, monkeypatch):
+def briefly(tmp_path, monkeypatch, short_probe, no_plots):
     """A folder with the docs' people in it. Call it with the most runs of a command to carry out."""
     monkeypatch.chdir(tmp_path)
     for name in ("people.csv", "new-people.csv"):
         people(1000).to_csv(name, index=False)
-    for slow in ("column_pictures", "search_pictures", "weight_pictures"):  # tests/report draws them.
-        monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda *_, **__: [])
-    monkeypatch.setattr("fairbench.report.front_plots.trade_offs", lambda *_: None)
 
     return lambda most, *flags: run_jobs_here(monkeypatch, most, (*BRIEF, *flags))
 

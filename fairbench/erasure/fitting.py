@@ -11,7 +11,8 @@ from fairbench.errors import FairbenchError
 
 NOISE = 0.5
 """Its variance, as a share of the water level."""
-MOST_COMPONENTS = 1000
+MOST_COMPONENTS, ROWS_A_COMPONENT = 1000, 10
+"""With fewer rows a component, the maps fit their own rows and no others."""
 ROUTER_ROWS, ROUTER_C = 30_000, 0.003
 PRIOR_ROWS = 0.05
 """For each component. A group's covariance is drawn towards the pooled one, as if by so many more rows."""
@@ -140,7 +141,7 @@ def fit_erasure(z: Tensor, s: Tensor, strength: float, seed: int) -> Erasure:
     variances, axes = principal_components(z, centre)
     level = water_level(variances, strength)
     is_kept = variances > max(level, 1e-6 * variances.max())
-    is_kept[:-MOST_COMPONENTS] = False
+    is_kept[: -min(MOST_COMPONENTS, 1 + len(z) // ROWS_A_COMPONENT)] = False
     gains, unit = 1 - NOISE * level / variances[is_kept], variances[is_kept].mean()
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

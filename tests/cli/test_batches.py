@@ -11,6 +11,7 @@ from fairbench.catalog.configs import CONFIGS
 from fairbench.catalog.papers import STUDIES
 
 BRIEF = ("--set", "trainer.max_steps=3")
+pytestmark = pytest.mark.usefixtures("short_probe")
 
 
 def test_table1_goes_on_past_a_failed_run_and_a_missing_dataset(fairbench, data_root, tmp_path, monkeypatch):

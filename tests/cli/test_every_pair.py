@@ -17,6 +17,8 @@ from fairbench.results.store import headline
 from tests.methods.test_contract import all_losses
 from tests.shipped import RECIPES, paths_of
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 
 @pytest.mark.parametrize("config", list(map(Path, paths_of("quick"))), ids=str)
 def test_fit_then_test(config, fairbench, tmp_path):

@@ -91,7 +91,7 @@ def test_the_fairness_weight_brings_the_groups_levels_together(kind, strong, kep
         assert (torch.diff(method.values) > 0).all()
 
 
-def test_compare_certifies_within_the_true_distance(tmp_path, in_process):
+def test_compare_certifies_within_the_true_distance(tmp_path, in_process, no_plots):
     outcome = soundness.trial(0, tmp_path)
     assert outcome["true_distance"] <= outcome["certified_dp"] <= soundness.LIMIT
     certificate = json.loads((tmp_path / "out" / "comparison.json").read_text())["certificate"]
@@ -99,7 +99,7 @@ def test_compare_certifies_within_the_true_distance(tmp_path, in_process):
     assert "With 95% confidence" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
-def test_too_few_rows_get_an_estimate_and_no_pick(fairbench, in_process, tmp_path, monkeypatch):
+def test_too_few_rows_get_an_estimate_and_no_pick(fairbench, in_process, no_plots, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     people(1500).to_csv("t.csv", index=False)
     command = ("compare", "t.csv", "--target=hired", "--sensitive=sex", "--certify=0.05", "--out=out")

@@ -20,10 +20,8 @@ TASK = ("--target=hired", "--sensitive=sex", "--set=trainer.max_steps=40")
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, in_process):
+def folder(tmp_path, monkeypatch, in_process, no_plots):
     monkeypatch.chdir(tmp_path)
-    for slow in ("column_pictures", "weight_pictures"):
-        monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda _: [])
 
 
 def data_of(table, **options):

@@ -117,7 +117,9 @@ def test_a_server_that_answers_503_is_given_up_on(refused, server, tmp_path, mon
     assert capsys.readouterr().err.count("Warning: wandb failed") == 1
 
 
-def test_tune_makes_one_sweep_for_each_method_and_a_run_with_the_fronts(server, fairbench, in_process):
+def test_tune_makes_one_sweep_for_each_method_and_a_run_with_the_fronts(
+    server, fairbench, in_process, short_probe, no_plots
+):
     wandb.teardown()
     command = ("tune", "--datasets=compas", "--methods=hsic,laftr", "--trials=1", "--seeds=1", "--wandb")
     for _ in range(2):
@@ -127,4 +129,5 @@ def test_tune_makes_one_sweep_for_each_method_and_a_run_with_the_fronts(server, 
     assert server.sweeps[1]["parameters"]["model.gamma"]["distribution"] == "log_uniform_values"
     assert "sweep1" in server.joined
     assert "WANDB_SWEEP_ID" not in os.environ
-    assert any("fronts" in run for run in server.history.values())
+    table = json.loads(next(Path("runs/tune").rglob("media/table/fronts*.json")).read_text())
+    assert {row[1] for row in table["data"]} == {"hsic", "laftr"}

@@ -19,7 +19,7 @@ from fairbench.erasure.fitting import water_level
 from fairbench.evaluation.evaluate import Codes
 
 
-def embedded(rows=3000, width=12, groups=2):
+def embedded(rows=2400, width=12, groups=2):
     """The groups differ in their means and in their spread. y is independent of them."""
     generator = np.random.default_rng(0)
     s, z = generator.integers(groups, size=rows), generator.normal(size=(rows, width))
@@ -44,7 +44,7 @@ def test_strength_is_the_share_of_the_variance_that_is_lost():
     variances = torch.tensor([0.0, 1, 2, 7, 30])
     for share in (0, 0.05, 0.3, 0.9):
         assert variances.clamp(max=water_level(variances, share)).sum() == pytest.approx(40 * share)
-    rows = embedded()
+    rows = embedded(300)
     erased = [Eraser(share).fit_transform(rows.z, sensitive_features=rows.s) for share in (0, 0.3, 0.7)]
     assert np.diff([np.square(z - rows.z).mean() for z in erased]).min() > 0
     assert np.diff([overlap(rows.z, z) for z in erased]).max() < 0
@@ -88,7 +88,7 @@ def test_bad_input_is_named():
 @pytest.fixture
 def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rows = embedded(1200)
+    rows = embedded(800)
     frame = pd.DataFrame(rows.z).add_prefix("e").assign(group=np.array(["a", "b"])[rows.s], label=rows.y)
     frame.to_parquet("z.parquet")
     return frame
@@ -124,8 +124,7 @@ def test_the_commands_folder_serves_transform_and_is_never_replaced_by_another(t
     pd.testing.assert_frame_equal(pd.read_parquet("erased.parquet"), erased)
 
 
-def test_audit_gives_the_commands_figures(table, fairbench, in_process, monkeypatch):
-    monkeypatch.setattr("fairbench.report.build.Report.write", lambda _: {})
+def test_audit_gives_the_commands_figures(table, fairbench, in_process, no_plots):
     fairbench("audit", "z.parquet", "--sensitive=group", "--target=label", "--out=out")
     recorded = pd.read_csv("out/results.csv").set_index("method").loc["codes"]
     z = table.filter(regex=r"e\d").to_numpy()

@@ -21,10 +21,9 @@ WORDS = ["good", "poor", "she", "he", *(f"word{number}" for number in range(30))
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, in_process):
+def folder(tmp_path, monkeypatch, in_process, no_plots):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FAIRBENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("fairbench.report.build.Report.write", lambda _: {})
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +124,7 @@ def test_what_is_missing_is_named_with_its_remedy(bert, vit, tmp_path, monkeypat
     for options, remedy in (
         ({"text": ["note"]}, "all-MiniLM-L6-v2' cannot be loaded.*give a folder"),
         ({"text": ["note"], "pretrained": "./absent"}, "no folder with a model"),
-        ({"text": ["note"], "pretrained": str(vit)}, "cannot be loaded as a sentence-transformers model"),
+        ({"text": ["note"], "pretrained": str(vit)}, "needs a model of text alone"),
         ({"text": ["sex"], "pretrained": str(bert)}, "as well as a label"),
         ({"pretrained": str(vit)}, "needs --text COL, or a column of image paths"),
     ):

@@ -51,6 +51,7 @@ def test_pca_gives_scikit_learns_components():
 @pytest.mark.parametrize("parity", [False, True])
 def test_group_thresholds_remove_their_share_of_the_gap_and_at_1_match_fairlearn(parity, groups):
     x, y, s = (part.numpy() for part in Planted(30_000, groups=groups).splits.train.batch(slice(None)))
+    x = x.astype(float)
     model = LogisticRegression().fit(x, y)
     scores = model.predict_proba(x)[:, 1]
 

@@ -19,9 +19,8 @@ TASK = ("--target=hired", "--sensitive=sex", "--methods=erm", "--set=trainer.max
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, in_process):
+def folder(tmp_path, monkeypatch, in_process, short_probe, no_plots):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fairbench.report.page.column_pictures", lambda _: [])
     people().to_csv("t.csv", index=False)
 
 

@@ -24,12 +24,10 @@ SMALL = ("--datasets=staff.yaml", "--trials=3", "--seeds=2", BRIEF)
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, in_process):
+def folder(tmp_path, monkeypatch, in_process, short_probe, no_plots):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setenv("PYTHONPATH", os.environ["PYTHONPATH"])
-    for slow in ("column_pictures", "weight_pictures"):  # test_report.py draws them.
-        monkeypatch.setattr(f"fairbench.report.page.{slow}", lambda _: [])
     people(500).to_csv("people.csv", index=False)
     Path("staff.yaml").write_text("path: people.csv\ntarget: hired\nsensitive: sex\npositive: no\n")
     yield
@@ -121,7 +119,6 @@ def test_a_users_files_are_rows_of_their_own(fairbench, tmp_path):
     assert 2 < rows.weight["wide"] < 4
     assert json.loads(Path("out/comparison.json").read_text())["classes"].popitem()[0] == "no"
     assert set(pd.read_csv("out/search/fronts.csv").dropna(subset="acc").method) == set(rows.index)
-    assert Path("out/figures/people.pdf").exists()
 
 
 def test_workers_import_a_file_from_outside_the_working_folder(tmp_path_factory):

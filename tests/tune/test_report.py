@@ -52,13 +52,16 @@ def test_the_page_opens_with_a_figure_for_each_dataset_and_folds_the_rest(fairbe
     folder = shutil.copytree(RECORDS / "fronts", tmp_path / "fronts")
     fairbench("report", folder)
     opening, _, detail = (folder / "report.html").read_text("utf-8").partition("<details")
-    assert (opening.count("<img"), opening.count("<table")) == (3, 0)
+    assert (opening.count("<img"), opening.count("<table")) == (
+        pd.read_csv(folder / "fronts.csv").dataset.nunique(),
+        0,
+    )
     assert not re.search(r"<details[^>]* open", detail)
-    pdf = (folder / "figures" / "adult.pdf").read_bytes()
+    pdf = (folder / "figures" / "compas.pdf").read_bytes()
     assert b"/FontFile2" in pdf
     assert b"/Type3" not in pdf
-    (folder / "figures" / "adult.pdf").write_text("mine")
-    assert "adult.pdf would be replaced" in fairbench("report", folder, status=1)
+    (folder / "figures" / "compas.pdf").write_text("mine")
+    assert "compas.pdf would be replaced" in fairbench("report", folder, status=1)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the PATH")

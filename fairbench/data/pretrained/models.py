@@ -83,6 +83,8 @@ def text_model(model: str) -> Embed:
     source, _, revision = model.rpartition("@")
     with loading(source, "text"):
         network = SentenceTransformer(source, revision=revision, device="cuda" if has_cuda() else "cpu")
+    if {"image", "audio", "video"}.intersection(network.modalities):  # It would open a text that is a link.
+        raise FairbenchError(f"'{source}' reads images or sound. --text needs a model of text alone.")
     encode: Any = partial(network.encode, convert_to_tensor=True, show_progress_bar=False)
     return lambda texts: list(computed(lambda: encode(list(texts))))
 

@@ -43,6 +43,7 @@ WEIGHTS = {
 """Of the suite's methods that never see y. All release samples, as the eraser does."""
 ROWS = {"natural": [("none", 0), ("LEACE", 0), *OURS]}
 ROWS["balanced"] = ROWS["natural"] + [(name, weight) for name in WEIGHTS for weight in WEIGHTS[name]]
+ORDER = [name for name, _ in ROWS["balanced"]]
 
 
 def features(name: str) -> Codes:
@@ -96,6 +97,7 @@ def tables(results: pd.DataFrame) -> Iterator[Table]:
             ranked = own.assign(excess=own["leakage"].clip(0.6), loss=-own["acc"]).sort_values(
                 ["excess", "loss"]
             )
+            own = own.sort_values("method", key=lambda names: names.map(ORDER.index), kind="stable")
             shown = own.drop(ranked.index[ranked["method"].isin(WEIGHTS) & ranked["method"].duplicated()])
             sections.append([])
             for row in shown.to_dict("records"):
@@ -112,7 +114,7 @@ def tables(results: pd.DataFrame) -> Iterator[Table]:
                     f"no accuracy can pass {short(first['ceiling'])}."
                 )
         title = "Rows balanced on (y, s)" if kind == "balanced" else "The natural rows"
-        yield Table(title, ["Data", "Eraser", *HEADINGS.values()], sections, notes)
+        yield Table(title, ["Data", "Eraser", *HEADINGS.values()], sections, notes, prose=True)
 
 
 def scale() -> None:

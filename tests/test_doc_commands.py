@@ -80,7 +80,12 @@ def briefly(tmp_path, monkeypatch, short_probe, no_plots):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_commands(page, fairbench, briefly):
     briefly(1, "--figures=false", "--trainer.max_steps=40")
-    run_page(page, fairbench, {"compare": ["--methods=erm", "--trials=1"]})
+    Path("docs").symlink_to(ROOT / "docs")
+    brief = {
+        "compare": ["--methods=erm", "--trials=1"],
+        "tune": ["--datasets=compas", "--trials=1", "--seeds=1"],
+    }
+    run_page(page, fairbench, brief)
 
 
 @pytest.mark.parametrize("name", ["lightning.md", "adding-a-method.md"])

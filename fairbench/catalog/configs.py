@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package, a checkout beside it.
 CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 
-SUFFIXES = (".yaml", ".yml")
+SUFFIXES = (".yaml", ".yml", ".YAML", ".YML")
 
 Config = dict[str, Any]
 """A YAML mapping."""

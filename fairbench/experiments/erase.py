@@ -36,7 +36,7 @@ def finished(out: Path, setting: str) -> dict[str, object] | None:
 
 
 def erase(request: Request, strength: float, out: Path | None, screen: Screen, command: str) -> None:
-    task = read_task(replace(request, only_numbers=True))
+    task = read_task(replace(request, only_numbers=True), keeps_constants=True)
     account = account_of(request, task, Aim(command=command))
     screen.table(reading_table(account))
     setting = digest([task.fingerprint, strength])

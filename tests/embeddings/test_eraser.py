@@ -95,6 +95,8 @@ def table(tmp_path, monkeypatch):
 
 
 def test_the_commands_folder_serves_transform_and_is_never_replaced_by_another(table, fairbench):
+    table = table.assign(e12=0.0)  # A dead dimension keeps its place.
+    table.to_parquet("z.parquet")
     command = ("erase", "z.parquet", "--sensitive=group", "--target=label", "--out=out")
     printed = fairbench(*command)
     found = json.loads(Path("out/erasure.json").read_text())["erasers"]
@@ -110,8 +112,8 @@ def test_the_commands_folder_serves_transform_and_is_never_replaced_by_another(t
     new.iloc[:, ::-1].reindex([0, 1, -1, 2, 3, 4]).assign(name="x").to_parquet("new.parquet", index=False)
     fairbench("transform", "out", "new.parquet", "--out=erased.parquet", "--export=eraser.pt2")
     erased = pd.read_parquet("erased.parquet")
-    assert erased.notna().sum(axis=1).tolist() == [12, 12, 0, 12, 12, 12]
-    exported = torch.export.load("eraser.pt2").module()(torch.tensor(new.to_numpy()))
+    assert erased.notna().sum(axis=1).tolist() == [13, 13, 0, 13, 13, 13]
+    exported = torch.export.load("eraser.pt2").module()(torch.tensor(new.to_numpy("float32")))
     np.testing.assert_allclose(exported, erased.dropna(), atol=1e-4)
 
     new.assign(e3=[1, None, 1, 1, 1]).to_csv("gap.csv", index=False)

@@ -48,14 +48,16 @@ def test_leakage_is_ranked_between_like_releases():
     ]
 
 
-def test_the_page_opens_with_a_figure_for_each_dataset_and_folds_the_rest(fairbench, tmp_path):
-    folder = shutil.copytree(RECORDS / "fronts", tmp_path / "fronts")
-    fairbench("report", folder)
+@pytest.fixture
+def folder(fairbench, in_process, short_probe, tmp_path):
+    search = ("--datasets=compas,acs-ca", "--methods=fare,boosting-thresholded", "--trials=2", "--seeds=1")
+    fairbench("tune", *search, "--out", tmp_path / "fronts")
+    return tmp_path / "fronts"
+
+
+def test_the_page_opens_with_a_figure_for_each_dataset_and_folds_the_rest(folder, fairbench):
     opening, _, detail = (folder / "report.html").read_text("utf-8").partition("<details")
-    assert (opening.count("<img"), opening.count("<table")) == (
-        pd.read_csv(folder / "fronts.csv").dataset.nunique(),
-        0,
-    )
+    assert (opening.count("<img"), opening.count("<table")) == (2, 0)
     assert not re.search(r"<details[^>]* open", detail)
     pdf = (folder / "figures" / "compas.pdf").read_bytes()
     assert b"/FontFile2" in pdf
@@ -65,12 +67,12 @@ def test_the_page_opens_with_a_figure_for_each_dataset_and_folds_the_rest(fairbe
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the PATH")
-def test_the_tables_fit_a_two_column_paper(tmp_path):
+def test_the_tables_fit_a_two_column_paper(folder, tmp_path):
     from fairbench.report import layout
     from fairbench.report.build import Report
 
     tables = [
-        table for name in ("fronts", "table1", "table2") for table in Report.read(RECORDS / name).tables
+        table for own in (folder, RECORDS / "table1", RECORDS / "table2") for table in Report.read(own).tables
     ]
     body = "".join(map(layout.latex, tables))
     (tmp_path / "paper.tex").write_text(

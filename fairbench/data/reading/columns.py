@@ -85,10 +85,10 @@ def kind_of(column: Column) -> Kind:
     return "dates" if dates.are_dates(column) else "categories"
 
 
-def summary(name: str, kind: Kind, values: pd.Series, may_identify: bool) -> Read:
+def summary(name: str, kind: Kind, values: pd.Series, may_identify: bool, keeps_constant: bool) -> Read:
     present = values[values != ""] if kind == "categories" else values.dropna()
     distinct, missing = present.nunique(), len(values) - len(present)
-    if distinct + bool(missing) < 2:
+    if distinct + bool(missing) < 2 and not (keeps_constant and distinct and kind == "numbers"):
         return Read(LEFT_OUT, "the same in every row" if distinct else "empty")
     if may_identify and kind != "dates" and is_identifier(name, present, distinct):
         return Read(LEFT_OUT, IDENTIFIER)
@@ -106,6 +106,8 @@ class Inputs:
 
     notation: Notation
     missing: tuple[str, ...] = MISSING
+    keeps_constants: bool = False
+    """Whether a column of one number stays, as a dimension of an embedding must."""
     found: set[str] = field(default_factory=set)
     """The missing-value tokens that occur."""
     formats: dict[str, Format] = field(default_factory=dict)
@@ -120,7 +122,7 @@ class Inputs:
         start = given or Format(kind_of(column), column.missing)
         fitted, values = start.read(column, self.notation, REMEDY)
         name = column.name
-        self.account[name] = summary(name, fitted.kind, values, given is None)
+        self.account[name] = summary(name, fitted.kind, values, given is None, self.keeps_constants)
         if self.account[name].kind != LEFT_OUT:
             self.formats[name], self.values[name] = fitted, values
 

@@ -90,11 +90,11 @@ def usable(labels: pd.DataFrame, names: tuple[str, str], skipped: dict[str, int]
 class TaskReader:
     """Reads one file. With an earlier `reading`, its inputs are read as they were then."""
 
-    def __init__(self, request: Request, reading: Reading | None) -> None:
+    def __init__(self, request: Request, reading: Reading | None, keeps_constants: bool) -> None:
         self.request, self.earlier = request, reading
         self.cells = cells = request.cells()
         notation = reading.notation(cells, request.decimal) if reading else Notation(cells, request.decimal)
-        self.inputs = Inputs(notation, request.tokens)
+        self.inputs = Inputs(notation, request.tokens, keeps_constants)
         self.skipped = dict(cells.skipped)
         self.labels, self.roles = read_labels(request, cells, self.inputs)
         prefix = "" if request.header else "column "
@@ -345,13 +345,13 @@ class TaskReader:
         return notes
 
 
-def read_task(request: Request, reading: Reading | None = None) -> Task:
+def read_task(request: Request, reading: Reading | None = None, keeps_constants: bool = False) -> Task:
     path = Path(request.path)
     is_large = path.is_file() and path.stat().st_size > PREVIEW_BYTES
     if is_large:  # So that a refusal comes quickly.
         preview = request.cells(most_rows=20_000)
         read_labels(request, preview, Inputs(Notation(preview, request.decimal or "."), request.tokens))
-    task = TaskReader(request, reading).read()
+    task = TaskReader(request, reading, keeps_constants).read()
     if is_large:
         release_memory()
     return task

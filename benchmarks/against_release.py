@@ -37,7 +37,7 @@ def image_run(fairbench: Command, out: Path) -> Measured:
 
 def adult_column(fairbench: Command, out: Path) -> Measured:
     methods = f"--methods={RELEASED_ROWS},fades-plus-parity,fades-ablated"
-    return fairbench("reproduce", "table1", "--datasets=adult", methods, "--out", out)
+    return fairbench("reproduce", "table1", "--datasets=adult", methods, "--seeds=2", "--out", out)
 
 
 def compare_credit(fairbench: Command, out: Path) -> Measured:

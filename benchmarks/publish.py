@@ -22,7 +22,6 @@ from benchmarks import (
     erasers,
     planted,
     reduction,
-    search_cost,
     soundness,
     speed_tables,
     targets,
@@ -37,12 +36,11 @@ from fairbench.results.standings import Standings
 from fairbench.results.store import RESULTS, TRIALS, read_csv, read_results
 
 README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
-FRONTS_PAGE, CERTIFICATES_PAGE = "docs/fronts.md", "docs/certificates.md"
+TUNING_PAGE, CERTIFICATES_PAGE = "docs/tuning.md", "docs/certificates.md"
 OWN_TABLES = {
     "planted": (RESULTS_PAGE, planted.table),
     "both-releases": (RESULTS_PAGE, both_releases.table),
-    "search-cost": (FRONTS_PAGE, search_cost.table),
-    "reduction": (FRONTS_PAGE, reduction.table),
+    "reduction": (TUNING_PAGE, reduction.table),
     "certified": (CERTIFICATES_PAGE, certified.tables),
     "soundness": (CERTIFICATES_PAGE, soundness.table),
     "erasers": ("docs/erasure.md", erasers.tables),
@@ -72,7 +70,9 @@ def fronts_passage(standings: Standings) -> str:
     picture = f"![Accuracy against each gap on {title}](pictures/fronts-{standings.dataset}.png)"
     said = "\n".join(f"- {layout.escape(text)}" for text in fronts.sentences(standings))
     shown = markdown(part.table for part in front_parts(standings, is_detail=False))
-    return f"## {title}\n\n{picture}\n\n{said}\n\n<details><summary>Tables</summary>\n\n{shown}\n</details>\n"
+    return (
+        f"### {title}\n\n{picture}\n\n{said}\n\n<details><summary>Tables</summary>\n\n{shown}\n</details>\n"
+    )
 
 
 def draw(name: str, figure: Callable[[], Any]) -> None:
@@ -94,7 +94,7 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
         yield page, folder.name, markdown([shown] if isinstance(shown, layout.Table) else shown)
         return
     if folder.name == "fronts":
-        yield FRONTS_PAGE, folder.name, "\n".join(map(fronts_passage, Standings.read(folder)))
+        yield TUNING_PAGE, folder.name, "\n".join(map(fronts_passage, Standings.read(folder)))
         return
     report = Report.read(folder)
     transfers = markdown(map(tables.transfer, report.columns))

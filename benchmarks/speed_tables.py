@@ -21,7 +21,7 @@ AUTHORS = {
 }
 RELEASED = {
     "image-run": ("fit of FADES on UTKFace", 2),
-    "adult-column": ("Table 1's Adult column, with its report", 1.5),
+    "adult-column": ("Table 1's Adult column at two seeds, with its report", 1.5),
     "compare-credit": ("compare, 30,000 credit card clients", 2),
     "compare-million": ("compare --methods fades, a million rows", 2),
     "transform-ten": ("transform of 10 rows", 3),

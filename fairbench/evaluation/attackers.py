@@ -20,6 +20,7 @@ from fairbench.evaluation.classifier import Classifier, fit_cnn, fit_mlp
 from fairbench.machine import release_memory
 
 LOOKUP = "lookup"
+FEW_VALUES, ROWS_A_VALUE = 64, 100
 MANY_VALUES = 2**22
 """scikit-learn's copies of more are too large for the holes that training has left in the heap."""
 
@@ -75,6 +76,12 @@ def combined(learnt: np.ndarray, looked_up: np.ndarray, s: np.ndarray) -> np.nda
     return joint / joint.sum(1, keepdims=True)
 
 
+def has_few_values(z: np.ndarray) -> bool:
+    """So few for its rows that the lookup knows all that another attacker could learn."""
+    most = min(FEW_VALUES, len(z) // ROWS_A_VALUE)
+    return len(pd.unique(z[:, 0])) <= most and len(pd.DataFrame(z).drop_duplicates()) <= most
+
+
 def fit_attackers(
     z: np.ndarray, s: np.ndarray, *, groups: int, seed: int, weights: np.ndarray | None = None
 ) -> dict[str, Classifier]:
@@ -95,9 +102,12 @@ def fit_attackers(
 
     # Early stopping holds out a tenth of each group, which a tiny group cannot spare.
     can_stop = bool(np.unique(s, return_counts=True)[1].min() >= 10)
+    linear, lookup = fitted(LogisticRegression(max_iter=200)), fit_lookup(z, s, groups)
+    if has_few_values(z):
+        return {"linear": linear, LOOKUP: lookup}
     return {
-        "linear": fitted(LogisticRegression(max_iter=200)),
+        "linear": linear,
         "mlp": partial(classify, fit_mlp(z, s, classes=groups, layers=3, seed=seed, weights=weights)),
         "trees": fitted(HistGradientBoostingClassifier(early_stopping=can_stop, random_state=seed)),
-        LOOKUP: fit_lookup(z, s, groups),
+        LOOKUP: lookup,
     }

@@ -1,6 +1,7 @@
 """Fits an eraser. `docs/erasure.md` gives the reason for each step."""
 
 import warnings
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -39,29 +40,33 @@ def water_level(variances: Tensor, share: float) -> Tensor:
     return ((share * rising.sum() - below) / torch.arange(len(rising), 0, -1)).max()
 
 
-def routed_maps(u: Tensor, routes: Tensor, groups: int) -> tuple[Tensor, Tensor]:
+def routed_maps(erasure: Erasure, z: Tensor) -> tuple[Tensor, Tensor]:
     """Matrices and shifts that give the rows of every route a mean of 0 and one covariance."""
-    parts = [u[routes == group] for group in range(groups)]
-    means = [part.sum(0) / max(1, len(part)) for part in parts]
-    scatters = [((part - mean).T @ (part - mean)).double() for part, mean in zip(parts, means, strict=True)]
-    pooled = torch.stack(scatters).sum(0) / len(u) + TINY * u.var() * torch.eye(u.shape[1])
-    prior = PRIOR_ROWS * u.shape[1]
-    owns = (
-        (scatter + prior * pooled) / (len(part) + prior)
-        for scatter, part in zip(scatters, parts, strict=True)
-    )
-    maps = torch.stack([transport(own, pooled) for own in owns])
-    return maps, -(torch.stack(means).double()[:, None] @ maps)[:, 0]
+    groups, components = erasure.shifts.shape
+    sizes, sums = torch.zeros(groups, 1, 1), torch.zeros(groups, 1, components, dtype=torch.double)
+    products = torch.zeros(groups, components, components, dtype=torch.double)
+    for x in map(erasure.scaled, z.split(CHUNK)):
+        routes = erasure.router(x).argmax(1)
+        for group in range(groups):
+            u = x[routes == group] @ erasure.axes
+            sizes[group] += len(u)
+            sums[group] += u.sum(0)
+            products[group] += u.T @ u
+    means = sums / sizes.clamp(min=1)
+    scatters = products - means.mT @ sums
+    pooled, prior = scatters.sum(0) / len(z) + TINY * torch.eye(components), PRIOR_ROWS * components
+    maps = torch.stack([transport(own, pooled) for own in (scatters + prior * pooled) / (sizes + prior)])
+    return maps, -(means @ maps)[:, 0]
 
 
-def linear_erasure(v: Tensor, s: Tensor) -> Tensor:
-    """LEACE (Belrose et al. 2023): the matrix that hides s in centred rows from every linear attacker."""
+def linear_erasure(z: Tensor, s: Tensor, moved: Callable[[Tensor], Tensor] = Tensor.detach) -> Tensor:
+    """LEACE (Belrose et al. 2023): the matrix that hides s in the `moved` rows from linear attackers."""
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         from concept_erasure import LeaceFitter
 
-    fitter = LeaceFitter(v.shape[1], int(s.max()) + 1, dtype=torch.double, svd_tol=1e-6)
-    for rows, groups in zip(v.split(CHUNK), one_hot(s).split(CHUNK), strict=True):
-        fitter.update(rows.double(), groups.double())
+    fitter = LeaceFitter(moved(z[:1]).shape[1], int(s.max()) + 1, dtype=torch.double, svd_tol=1e-6)
+    for rows, groups in zip(z.split(CHUNK), one_hot(s).split(CHUNK), strict=True):
+        fitter.update(moved(rows).double(), groups.double())
     return fitter.eraser.P.T
 
 
@@ -95,14 +100,10 @@ def fit_router(erasure: Erasure, z: Tensor, s: Tensor, variance: float) -> None:
 
 
 def fit_maps(erasure: Erasure, z: Tensor, s: Tensor, gains: Tensor) -> None:
-    routes = torch.cat([erasure.router(erasure.scaled(part)).argmax(1) for part in z.split(CHUNK)])
-    u = torch.cat([erasure.scaled(part) @ erasure.axes for part in z.split(CHUNK)])
-    maps, shifts = routed_maps(u, routes, len(erasure.maps))
-    for group, (matrix, shift) in enumerate(zip(maps.float(), shifts.float(), strict=True)):
-        u[routes == group] = u[routes == group] @ matrix + shift
-    last = linear_erasure(u, s) * gains
-    erasure.maps.copy_(maps @ last)
-    erasure.shifts.copy_(shifts @ last)
+    maps, shifts = routed_maps(erasure, z)
+    erasure.maps, erasure.shifts = maps.float(), shifts.float()
+    last = linear_erasure(z, s, lambda rows: erasure.routed(erasure.scaled(rows))[0]) * gains
+    erasure.maps, erasure.shifts = (maps @ last).float(), (shifts @ last).float()
 
 
 @torch.enable_grad()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-VALUES_AT_ONCE = 2**19
+VALUES_AT_ONCE = 2**18
 """Of one pass's tests, which then stay in a CPU's cache."""
 
 
@@ -56,13 +56,16 @@ class Trees(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         features, paths = (x @ self.projection).T, self.paths.float()
         # A row is in the leaf whose signed sum of tests reaches the number of those that must hold.
-        offsets, values = 1 - paths.relu().sum(2, keepdim=True), self.values.flatten(0, 1)
+        offsets, values = 1 - paths.relu().sum(2, keepdim=True), self.values.flatten(0, 1).T.contiguous()
 
         def summed(part: Tensor) -> Tensor:
-            tests = part[self.features] <= self.thresholds[:, :, None]
-            return torch.baddbmm(offsets, paths, tests.float()).relu_().flatten(0, 1).T @ values
+            tests = (
+                part.contiguous().index_select(0, self.features.flatten()).unflatten(0, self.features.shape)
+            )
+            tests.le_(self.thresholds[:, :, None])  # In place, it stays a float.
+            return (values @ torch.baddbmm(offsets, paths, tests).relu_().flatten(0, 1)).T
 
         if torch.compiler.is_exporting():
             return summed(features)
-        rows = 16 * max(1, VALUES_AT_ONCE // len(values) // 16)
+        rows = 16 * max(1, VALUES_AT_ONCE // values.shape[1] // 16)
         return torch.cat([summed(part) for part in features.split(rows, 1)])

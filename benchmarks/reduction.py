@@ -55,7 +55,8 @@ def table(results: pd.DataFrame) -> Table:
     gains = np.interp(theirs["dp"], ours["dp"], ours["acc"]) - theirs["acc"]
     note = (
         f"At fairlearn's six gaps, the line through our points is {gains.min():+.4f} to {gains.max():+.4f} "
-        f"from its accuracy. It takes {theirs['seconds'].sum() / ours['seconds'].sum():.0f} times as long."
+        f"from its accuracy. fairlearn takes"
+        f" {theirs['seconds'].sum() / ours['seconds'].sum():.0f} times as long."
     )
     heading = ["Method", *map(str, range(1, 7)), "Time"]
     return Table("ACS California: test accuracy (DP) at six settings, one seed", heading, [rows], [note])

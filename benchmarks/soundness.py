@@ -22,7 +22,7 @@ from fairbench.results.account import Account
 from fairbench.results.store import RESULTS, write_csv
 
 OUT = Path("runs/soundness")
-LIMIT, ROWS = 0.15, 6000
+LIMIT, ROWS = 0.25, 6000
 KINDS = pd.DataFrame(itertools.product(range(8), repeat=2), columns=["a", "b"])
 
 

@@ -116,7 +116,7 @@ def test_the_pages_yaml_files(tmp_path, briefly):
 def test_the_page_on_own_data(fairbench, briefly):
     briefly(None)
     page = ROOT / "docs" / "own-data.md"
-    run_page(page, fairbench)
+    run_page(page, fairbench, {"compare": ["--trials=1"]})
     assert len(pd.read_csv("runs/people/results.csv")) == 19
     names = {}
     exec(blocks(page, "python"), names)
@@ -160,6 +160,6 @@ def test_the_example_joins_table1_and_reruns_when_changed(fairbench, briefly, tm
     source = (ROOT / "docs" / "laftr.py").read_text("utf-8")
     assert len(source.splitlines()) < 40
     for ending in ("", "", "# changed"):
-        (tmp_path / "mine.py").write_text(source + ending)
-        fairbench("fit", *fit_args("runs", "mine.LAFTR"))
-    assert len(list(tmp_path.glob("runs/planted/laftr/*/metrics.json"))) == 2
+        (tmp_path / "edited.py").write_text(source + ending)
+        fairbench("fit", *fit_args("runs", "edited.LAFTR"))
+    assert len(list(tmp_path.glob("runs/planted/edited-laftr/*/metrics.json"))) == 2

@@ -99,7 +99,7 @@ def latex(table: Table) -> str:
     caption = " ".join([f"{table.title}.", *table.notes]).translate(LATEX)
     return "\n".join(
         [
-            r"\begin{table*}\centering\scriptsize",
+            r"\begin{table*}\centering\scriptsize\setlength{\tabcolsep}{2.5pt}",
             rf"\caption{{{caption}}}",
             rf"\begin{{tabular}}{{l{('l' if table.prose else 'r') * (len(table.heading) - 1)}}}",
             r"\toprule",

@@ -49,6 +49,7 @@ def folder(tmp_path, monkeypatch, in_process):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.usefixtures("short_probe", "no_plots")
 def test_fit_reproduce_and_sweep_take_them(fairbench):
     printed = fairbench("fit", "--model=own_method.Scaled", "--data=own_data.Moons", "--trainer.max_steps=3")
     assert "scaled on moons" in printed

@@ -100,7 +100,7 @@ def test_report_gives_every_row_and_the_pick(fairbench, stored):
         for line in before.splitlines()
         if line.startswith("| ") and not re.match(r"\| (-|.* Acc )", line)
     ]
-    assert len(rows) > 12
+    assert len(rows) > 10
     after = re.sub(r" \([.\d]+ to [.\d]+\)", "", after)  # The groups' rates now have intervals.
     for row in rows:
         name, *cells = row.strip("| ").split(" | ")

@@ -76,13 +76,14 @@ def by_group(run: pd.Series, account: Account, folder: Path) -> Table:
     is_scored = bool(account.positive) and "score_1" in rows and not rows["score_1"].isin([0, 1]).all()
     heading, cells = ["Group", "Rows", "Acc"], []
     for label in labels:
-        names = ["Selection rate", "TPR", "FPR"]
+        names = ["Base rate", "Selection rate", "TPR", "FPR"]
         heading += names if account.positive else [f"{name}: {classes[label]}" for name in names]
     for group, name in enumerate(groups):
         own = rows[rows["s"] == group]
         line = [Cell(name), Cell(f"{len(own):,}"), rate_cell(own, own["y"] == own["prediction"])]
         for label in labels:
             parts = (own, own[own["y"] == label], own[own["y"] != label])
+            line.append(rate_cell(own, own["y"] == label))
             line += [rate_cell(part, own["prediction"] == label) for part in parts]
         cells.append([*line, calibration_cell(own)] if is_scored else line)
     notes = ["In brackets is Wilson's 95% interval. A person with several rows counts once towards it."]

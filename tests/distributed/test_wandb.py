@@ -118,7 +118,7 @@ def test_a_server_that_answers_503_is_given_up_on(refused, server, tmp_path, mon
 
 
 def test_tune_makes_one_sweep_for_each_method_and_a_run_with_the_fronts(
-    server, fairbench, in_process, short_probe, no_plots
+    server, fairbench, in_process, short_probe, no_plots, monkeypatch
 ):
     wandb.teardown()
     command = ("tune", "--datasets=compas", "--methods=hsic,laftr", "--trials=1", "--seeds=1", "--wandb")
@@ -129,5 +129,9 @@ def test_tune_makes_one_sweep_for_each_method_and_a_run_with_the_fronts(
     assert server.sweeps[1]["parameters"]["model.gamma"]["distribution"] == "log_uniform_values"
     assert "sweep1" in server.joined
     assert "WANDB_SWEEP_ID" not in os.environ
+    monkeypatch.setenv("WANDB_MODE", "offline")  # A table is an artifact, which the mock does not store.
+    monkeypatch.setattr(tracking.Tracker, "failed_at", -math.inf)
+    fairbench(*command, "--set=trainer.max_steps=20")
+    wandb.teardown()
     table = json.loads(next(Path("runs/tune").rglob("media/table/fronts*.json")).read_text())
     assert {row[1] for row in table["data"]} == {"hsic", "laftr"}

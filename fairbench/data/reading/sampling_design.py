@@ -14,7 +14,7 @@ from fairbench.errors import FairbenchError
 
 PARTS = {
     **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), VAL),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), VAL),
     **dict.fromkeys(("test", "testing", "holdout"), TEST),
 }
 ROLES = {"split": "the given split", "time": "the time, which splits the rows", "weight": "the rows' weights"}

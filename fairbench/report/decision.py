@@ -83,7 +83,7 @@ def need(plain: Entry | None, account: Account, gap: str) -> Iterator[str]:
     chance = plain.runs["noise_floor_95"].mean() if gap == "eod" else 0
     if own.margin > WIDEST:
         yield (
-            f"The rows are too few to tell the methods apart: on {plain.runs['test_rows'].iloc[0]:,.0f} "
+            f"The rows are too few to tell most methods apart: on {plain.runs['test_rows'].iloc[0]:,.0f} "
             f"test rows the {GAPS[gap]} is known only to within {own.margin:.2f}."
         )
     elif plain.beats_majority and own.mean <= max(account.certificate.get("limit", FAIR_ENOUGH[gap]), chance):

@@ -83,7 +83,7 @@ def test_a_pages_commands(page, fairbench, briefly):
     Path("docs").symlink_to(ROOT / "docs")
     brief = {
         "compare": ["--methods=erm", "--trials=1"],
-        "tune": ["--datasets=compas", "--trials=1", "--seeds=1"],
+        "tune": ["--datasets=compas", "--methods=docs/laftr.py", "--trials=1", "--seeds=1"],
     }
     run_page(page, fairbench, brief)
 

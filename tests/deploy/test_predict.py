@@ -176,7 +176,14 @@ def test_the_report_gives_each_groups_rates_and_what_a_reviewer_needs(fairbench)
     )
     shown = [float(cell.split()[0]) for cell in line.split("|")[2:-1]]
     by_class = women.groupby("y").prediction.mean()
-    expected = [len(women), (women.y == women.prediction).mean(), rates[0], by_class[1], by_class[0]]
+    expected = [
+        len(women),
+        (women.y == women.prediction).mean(),
+        women.y.mean(),
+        rates[0],
+        by_class[1],
+        by_class[0],
+    ]
     assert shown == pytest.approx([*expected, (women.score_1 - women.y).mean()], abs=6e-4)
     assert f"Female to Male, is {rates[0] / rates[1]:.2f}" in printed
     assert "Left out: no row, and the column(s) id." in printed

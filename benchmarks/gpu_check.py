@@ -22,7 +22,7 @@ import pandas as pd
 import torch
 
 from benchmarks import steps
-from benchmarks.measure import ROOT
+from benchmarks.measure import ROOT, usual
 from fairbench.catalog.metrics import TRIPLE
 from fairbench.execution.jobs import Job, Place
 from fairbench.execution.resources import Resources
@@ -88,7 +88,7 @@ class Checker:
 
     def runs(self, dataset: str, seeds: int, flags: Sequence[str] = (), devices: int = 1) -> pd.DataFrame:
         """Whole runs of FADES, as many at a time as fit."""
-        flags = [f"--config=configs/{dataset}/fades.yaml", *flags]
+        flags = [usual(dataset, "fades"), *flags]
         if self.rehearse:
             flags, seeds = [*flags, "--trainer.max_steps=2"], min(seeds, 2)
         jobs = [
@@ -156,7 +156,6 @@ class Checker:
         """Each with the most seconds that it may take. Compiling is slow, and so comes last."""
         quick = {name: flag for name, flag in PATHS.items() if name != "compile"}
         return {
-            "The GPU tests": (self.tests, 150),
             "FADES step, ResNet-18 at 128 px, against the baseline": (self.resnet, 90),
             **{
                 f"That step with {name} alone, against plain": (partial(self.path, flag), 45)
@@ -164,13 +163,14 @@ class Checker:
             },
             "Adult runs with the card full": (partial(self.full_card, "adult"), 70),
             "Colored MNIST runs with the card full": (partial(self.full_card, "cmnist"), 110),
+            "The GPU tests": (self.tests, 150),
             **{
                 f"Adult's metrics with {name}": (partial(self.same_metrics, [flag]), 60)
                 for name, flag in quick.items()
             },
             "Adult's metrics on two cards": (self.two_cards, 60),
-            "That step with compile alone, against plain": (partial(self.path, PATHS["compile"]), 150),
             "Adult's metrics with compile": (partial(self.same_metrics, [PATHS["compile"]]), 120),
+            "The ResNet step with compile alone, against plain": (partial(self.path, PATHS["compile"]), 150),
         }
 
 

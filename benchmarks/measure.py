@@ -1,5 +1,6 @@
 """Times a command as a user would start it."""
 
+import json
 import os
 import re
 import subprocess
@@ -82,3 +83,8 @@ class Timing(NamedTuple):
             f"{self.baseline_s:.4g} s against our {self.ours_s:.4g} s, {self.baseline_s / self.ours_s:.2f}x"
         )
         return f"{self.work}: {times}; {self.baseline_mb:,.0f} and {self.ours_mb:,.0f} MB. {self.note}"
+
+
+def usual(dataset: str, method: str, profile: str = "quick") -> str:
+    """The option for a method's usual settings, without the networks that a search chose for its cell."""
+    return "--config=" + json.dumps({"dataset": dataset, "method": method, "profile": profile, "cell": False})

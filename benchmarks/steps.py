@@ -21,6 +21,7 @@ from PIL import Image
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import baselines
+from benchmarks.measure import usual
 from fairbench.data.base import Splits
 from fairbench.data.images import ImageDataModule
 from fairbench.data.split import Split
@@ -65,29 +66,23 @@ class Work(NamedTuple):
     per: str = "step"
 
 
-def fades(config: str, rows: int, *flags: str) -> tuple[str, ...]:
+def fades(dataset: str, rows: int, *flags: str, profile: str = "quick") -> tuple[str, ...]:
     """Every row of a batch is paired with every other, as the authors pair them."""
-    return (
-        f"--config=configs/{config}/fades.yaml",
-        *flags,
-        f"--data.batch_size={rows}",
-        f"--model.pair_rows={rows}",
-    )
+    return usual(dataset, "fades", profile), *flags, f"--data.batch_size={rows}", f"--model.pair_rows={rows}"
 
 
 UNBINNED = "--model.bins=0"
 """As the authors' networks are."""
 PHOTOGRAPHS = (
+    "--model.backbone=resnet18",
     "--data=benchmarks.steps.Photographs",
     *(("--data.image_size=128", "--data.rows=20000") if ON_GPU else ("--data.image_size=64",)),
 )
 WORKS = {
     "fades-step-cmnist": Work(fades("cmnist", 256, "--model.squared_share=0"), 90),
     "fades-step-adult": Work(fades("adult", 256, UNBINNED), 150),
-    "fades-step-resnet": Work(fades("celeba/paper", 100, *PHOTOGRAPHS), 150 if ON_GPU else 9),
-    "fairdisco-epoch": Work(
-        ("--config=configs/adult/fairdisco.yaml", "--data.batch_size=2048", UNBINNED), 9, "epoch"
-    ),
+    "fades-step-resnet": Work(fades("celeba", 100, *PHOTOGRAPHS, profile="paper"), 150 if ON_GPU else 9),
+    "fairdisco-epoch": Work((usual("adult", "fairdisco"), "--data.batch_size=2048", UNBINNED), 9, "epoch"),
     "fades-epoch-cmnist": Work(fades("cmnist", 256), 214, "epoch"),
     "fades-epoch-adult": Work(fades("adult", 256, UNBINNED), 94, "epoch"),
 }

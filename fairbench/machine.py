@@ -108,10 +108,12 @@ def has_cuda() -> bool:
     return False
 
 
-def has_bfloat16() -> bool:
-    """Whether this CPU has instructions for it. Elsewhere it is emulated, and slower than float32."""
+def has_bfloat16(on_gpu: bool = False) -> bool:
+    """Whether the device has instructions for it. Elsewhere it is emulated, and slower than float32."""
     import torch
 
+    if on_gpu:
+        return has_cuda() and torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
@@ -126,3 +128,10 @@ def gpus() -> list[str]:
     count = torch.cuda.device_count()
     names = os.environ.get("CUDA_VISIBLE_DEVICES")
     return names.split(",")[:count] if names else [str(index) for index in range(count)]
+
+
+def gpu_memory() -> int:
+    """The bytes of the smallest GPU."""
+    import torch
+
+    return min(torch.cuda.get_device_properties(card).total_memory for card in range(len(gpus())))

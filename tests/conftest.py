@@ -52,6 +52,12 @@ def in_process(monkeypatch):
 
 
 @pytest.fixture
+def no_download(monkeypatch):
+    """A pretrained encoder keeps its random weights."""
+    monkeypatch.setattr("fairbench.nn.pretrained.Pretrained.fetch", lambda _: None)
+
+
+@pytest.fixture
 def short_probe(monkeypatch):
     """For a test of the plumbing. On few rows, a whole probe takes longer than the run that it scores."""
     monkeypatch.setattr("fairbench.evaluation.classifier.MAX_EPOCHS", 3)

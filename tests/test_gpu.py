@@ -90,7 +90,7 @@ def test_a_method_from_elsewhere_is_replayed_only_if_it_says_so():
         ("configs/utkface/fades.yaml", "--trainer.strategy=ddp"),
     ],
 )
-def test_fit_and_test_agree(fairbench, tmp_path, config, flag):
+def test_fit_and_test_agree(fairbench, no_download, tmp_path, config, flag):
     brief = ("--trainer.max_steps=8", "--data.batch_size=8", f"--trainer.default_root_dir={tmp_path}")
     fairbench("fit", f"--config={config}", flag, *brief)
     (path,) = tmp_path.rglob("metrics.json")

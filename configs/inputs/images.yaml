@@ -8,7 +8,6 @@ quick:
     model: {backbone: pooled, latents: 128, kernel_lr: 0.02, weight_decay: 0.1, beta2: 0.99}
     trainer: {max_epochs: -1, max_steps: 2400}
 
-# Never tuned, and never trained to the end. Each method keeps the loss weights that it has under `quick`.
 paper:
   inherits: quick
   large: true
@@ -17,12 +16,15 @@ paper:
   space: {lr: {min: 0.0001, max: 0.001}, weight_decay: {min: 0.001, max: 0.1}}
   data: {batch_size: 128, image_size: 128}
   trained:
-    model: {backbone: resnet18, latents: 512, lr: 0.0003, weight_decay: 0.01}
-    trainer: {max_epochs: -1, max_steps: 20000}
+    model: {backbone: pretrained, latents: 512, lr: 0.001, weight_decay: 0.01, beta2: 0.99}
+    trainer: {max_epochs: -1, max_steps: 600}
 
 null-sampling:
   seeds: 1
   search: {seeds: 1, metric: acc}
+  space: {lr: {min: 0.0005, max: 0.006}}
+  wide: {latents: [256, 64]}
+  wide_autoencoders: {decoder_scale: [2, 1]}
   data: {eta: 0}
   trained:
     data: {batch_size: 64}

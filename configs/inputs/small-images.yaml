@@ -3,6 +3,8 @@ quick:
   seeds: 5
   search: {seeds: 1, metric: score}
   space: {lr: {min: 0.001, max: 0.01}, weight_decay: {min: 0.01, max: 0.5}}
+  wide: {hidden: [[256, 256], [512, 256]]}
+  wide_autoencoders: {pixel_weight: [1, 4, 16], squared_share: [0.25, 0.75], decoder_scale: [1, 2]}
   data: {batch_size: 128}
   trained:
     model: {latents: 8, lr: 0.006, weight_decay: 0.05, beta2: 0.99}
@@ -12,6 +14,9 @@ quick:
 null-sampling:
   seeds: 3
   search: {seeds: 1, metric: acc}
+  space: {lr: {min: 0.001, max: 0.01}}
+  wide: {latents: [24, 32, 48]}
+  wide_autoencoders: {decoder_scale: [2, 1]}
   data: {eta: 0}
   trained:
     data: {batch_size: 128}

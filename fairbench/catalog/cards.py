@@ -32,6 +32,8 @@ class Preset:
     """The validation metric that decides its sweep, if it is not the one that all methods share."""
     space: Space | None = None
     """What `tune` and `compare` search. The fairness weight should reach from no effect to too strong."""
+    wide: Space = field(default_factory=dict)
+    """What `tune --published` searches in place of, or beside, the rest."""
     length: int = 1
     """Its training steps, as a multiple of the other methods'."""
 
@@ -77,6 +79,8 @@ class MethodCard(Card):
     """What a user's YAML file sets, which goes on top of all layers and is never searched."""
     space: Space = field(default_factory=dict)
     """What that file adds to the search."""
+    on_cell: bool = True
+    """Whether that file builds on the setting of a table's cell."""
     origin: str = ""
     starts_from: str = ""
     """The `name` and the `given_as` of the row that such a file starts from."""

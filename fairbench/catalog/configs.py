@@ -42,6 +42,11 @@ def merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Config:
     return result
 
 
+def key_of(name: str) -> str:
+    """A setting's name as an option of `fit`."""
+    return name if "." in name else f"model.{name}"
+
+
 def overridden(config: Config, values: Mapping[str, Any]) -> Config:
     """`config` with dotted keys set as the command line would set them."""
     for key, value in values.items():

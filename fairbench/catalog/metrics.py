@@ -14,6 +14,7 @@ class Metric:
 
 METRICS = {
     "acc": Metric("Acc", "Accuracy"),
+    "mlp_acc": Metric("MLP", "An MLP's accuracy"),
     "eod": Metric("EOD", "EOD", lower_is_better=True),
     "dp": Metric("DP", "DP", lower_is_better=True),
     "leakage": Metric("Leak", "Leakage (AUC)", lower_is_better=True),

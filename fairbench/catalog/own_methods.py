@@ -17,6 +17,8 @@ from fairbench.errors import FairbenchError, require_known
 SECTIONS = ("data", "model", "trainer")
 NAMING = ("dataset", "method", "profile", "protocol")
 """The keys by which a config asks for a recipe."""
+CELL = "cell"
+"""If a config has this as false, it leaves out the layer of its cell in a paper's table."""
 PYTHON_FILE = re.compile(r"(.+\.py)(?::(\w+))?")
 
 
@@ -85,7 +87,7 @@ def from_yaml(file: Path) -> MethodCard:
     if not isinstance(config.get("method"), str) or config["method"].endswith(configs.SUFFIXES):
         raise FairbenchError(f"{file} needs a `method`: one of ours, a class path, or a Python file.")
     for key in config:
-        require_known(str(key), [*NAMING, *SECTIONS, "space"], f"key of {file}")
+        require_known(str(key), [*NAMING, *SECTIONS, "space", CELL], f"key of {file}")
     changes = {section: config.get(section) or {} for section in SECTIONS}
     for section, values in changes.items():
         if not isinstance(values, dict) or "class_path" in values:
@@ -101,6 +103,7 @@ def from_yaml(file: Path) -> MethodCard:
         starts_from=start.given_as,
         given_as=str(found.absolute()),
         changes=changes,
+        on_cell=config.get(CELL, True),
         space=space_in(file, config.get("space") or {}),
     )
 

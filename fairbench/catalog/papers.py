@@ -43,11 +43,22 @@ PUBLISHED: dict[tuple[str, str], dict[str, float]] = {
     ("cmnist", method): {"digit_acc": digit, "color_acc": color} for method, (digit, color) in _TABLE2.items()
 }
 """By (dataset, method), then by metric."""
+TARGETS = {
+    (dataset, "fades-plus"): {"acc": acc, "eod": eod}
+    for dataset, (acc, eod) in zip(
+        TABLE1_DATASETS, [(0.920, 0.030), (0.880, 0.040), (0.950, 0.040), (0.860, 0.048)], strict=True
+    )
+}
+"""This project's own, for its own method."""
+SEEN_IN_PRETRAINING = {"dogs_cats": "ImageNet's labels include cats and dogs."}
 
-NULL_ROWS = ("majority", "naive", "naive-s", "inn", "cvae", "vfae", "lntl", "reweighting", "fairlearn")
+NULL_SEARCHED = ("inn", "inn-pixels", "inn-pixels-adversary", "cvae", "vfae", "lntl")
+NULL_ROWS = ("majority", "naive", "naive-s", *NULL_SEARCHED, "reweighting", "fairlearn")
+NULL_TARGETS = {("adult", "inn"): {"acc": 0.79, "mlp_acc": 0.78, "leakage": 0.65}}
+"""Where accuracy alone would choose a z_y that hides s from linear classifiers only."""
 NULL_METHOD = "inn"
 """The paper's own, whose views and size of z_s it studies."""
-NULL_PICTURED = ("inn", "cvae")
+NULL_PICTURED = ("inn", "inn-pixels", "inn-pixels-adversary", "cvae")
 NULL_TITLES = {"naive": "Classifier on x", "naive-s": "Classifier on x and s", "majority": "Majority class"}
 NULL_BASELINE = "naive"
 NULL_UNPLOTTED = ("majority", "naive-s")
@@ -70,8 +81,11 @@ class BiasStudy:
 
 
 STUDIES = {
+    "celeba": BiasStudy("eta", (0, 1)),
     "adult": BiasStudy("eta", (0, 1), (0.25, 0.5, 0.75), sizes=(2, 4, 8)),
-    "cmnist": BiasStudy("sigma", (0,), (0.02, 0.05), ("naive", "inn", "cvae", "lntl"), ("acc",), (1, 8)),
+    "cmnist": BiasStudy(
+        "sigma", (0,), (0.02, 0.05), ("naive", "inn", "inn-pixels", "cvae", "lntl"), ("acc",), (1, 8)
+    ),
 }
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from fairbench.catalog import configs, entries, own_methods
 from fairbench.catalog.cards import MethodCard, Preset
-from fairbench.catalog.configs import CONFIGS, Config, merged
+from fairbench.catalog.cells import chosen_settings
+from fairbench.catalog.configs import CONFIGS, Config, key_of, merged
 from fairbench.catalog.datasets import Dataset, dataset, inputs
-from fairbench.catalog.own_methods import NAMING, SECTIONS
+from fairbench.catalog.own_methods import CELL, NAMING, SECTIONS
 from fairbench.catalog.papers import NULL_SAMPLING
 from fairbench.errors import FairbenchError, require_known
 
@@ -26,6 +27,8 @@ class Recipe:
     profile: str = QUICK
     protocol: str | None = None
     """`null-sampling` for the three-way protocol."""
+    on_cell: bool = False
+    """Whether it has the setting chosen for its cell of a paper's table. Searches start without it."""
 
     def key(self, setup: str) -> str:
         """Of a method's presets."""
@@ -85,8 +88,20 @@ class Recipe:
             yield {
                 "trainer": {"max_steps": self.preset.length * self.shared["trained"]["trainer"]["max_steps"]}
             }
+        yield self.cell_layer()
         yield {"model": dict(method.fixed)}
         yield dict(method.changes)
+
+    def cell_layer(self) -> Config:
+        method = self.method
+        names = filter(None, (method.name, method.origin, method.follows))
+        found = (chosen_settings().get((self.dataset.name, name, self.setup)) for name in names)
+        setting = next(filter(None, found), {}) if self.on_cell and method.on_cell else {}
+        layer: Config = {}
+        for name, value in setting.items():
+            section, _, key = key_of(name).partition(".")
+            layer.setdefault(section, {})[key] = value
+        return layer
 
     def layered(self) -> Config:
         """As a config for `fit`."""
@@ -113,12 +128,13 @@ class Recipe:
     def naming(self) -> Config:
         """As a config asks for it."""
         values = (self.dataset.given_as, self.method.given_as, self.profile, self.protocol)
-        return {key: value for key, value in zip(NAMING, values, strict=True) if value}
+        named = {key: value for key, value in zip(NAMING, values, strict=True) if value}
+        return named | ({} if self.on_cell or not self.dataset.config["tables"] else {CELL: False})
 
     def config(self) -> Config:
         """The layers, unless a file at the recipe's path under the shipped configs says otherwise."""
         if self.path and (CONFIGS.parent / self.path).is_file():
-            return load(CONFIGS.parent / self.path)
+            return load(CONFIGS.parent / self.path, self.on_cell)
         return self.layered()
 
 
@@ -132,6 +148,7 @@ def recipe_named(config: Config) -> Recipe:
         own_methods.method(str(config["method"])),
         require_known(str(config.get("profile", QUICK)), PROFILES, "profile"),
         protocol and require_known(str(protocol), [NULL_SAMPLING], "protocol"),
+        bool(config.get(CELL, True)),
     )
 
 
@@ -142,7 +159,7 @@ def recipe_at(path: str | Path) -> Recipe | None:
         return None
     if parts.start() and not Path(parts.string[: parts.start()], "configs", "inputs").is_dir():
         return None  # Some other folder's.
-    return Recipe(dataset(parts[1]), entries.method(parts[4]), parts[3] or QUICK, parts[2])
+    return Recipe(dataset(parts[1]), entries.method(parts[4]), parts[3] or QUICK, parts[2], on_cell=True)
 
 
 def stated(name: str | Path) -> Config | None:
@@ -164,7 +181,7 @@ def recipe_behind(name: str | Path) -> Recipe | None:
     return recipe_at(name) if config is None or config.keys().isdisjoint(NAMING) else recipe_named(config)
 
 
-def load(name: str | Path) -> Config:
+def load(name: str | Path, on_cell: bool = True) -> Config:
     """A config for `fit`, with any layers that it asks for filled in."""
     if (config := stated(name)) is None:
         if recipe := recipe_at(name):
@@ -173,11 +190,13 @@ def load(name: str | Path) -> Config:
     if config.keys().isdisjoint(NAMING):
         return config
     changes = {
-        key: value for key, value in config.items() if key not in (*NAMING, "space") and value is not None
+        key: value
+        for key, value in config.items()
+        if key not in (*NAMING, "space", CELL) and value is not None
     }
     for section in ("model", "data"):
         if isinstance(own := changes.get(section), dict) and own.keys().isdisjoint(
             ("class_path", "init_args")
         ):
             changes[section] = {"init_args": own}
-    return merged(recipe_named(config).layered(), changes)
+    return merged(recipe_named({CELL: on_cell} | config).layered(), changes)

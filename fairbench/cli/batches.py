@@ -45,7 +45,7 @@ def reproduce(options: Namespace) -> int:
 
 def tune(options: Namespace) -> int:
     chosen = (options.profile, options.datasets, options.methods, options.trials, options.seeds)
-    return exit_status(tuning.tune(command_of(options), *chosen))
+    return exit_status(tuning.tune(command_of(options), *chosen, options.published, options.protocol))
 
 
 def sweep(options: Namespace) -> int:

@@ -192,6 +192,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("--methods", type=names, metavar="A,B", help=METHODS_HELP)
     add("--trials", type=positive, default=16, metavar="N", help="for each method (default: 16)")
     add("--seeds", type=positive, default=3, metavar="N", help="for each chosen trial (default: 3)")
+    add(
+        "--published",
+        action="store_true",
+        help="aim at the cells of Tables 1 and 2, and also search the networks and their training",
+    )
+    add("--protocol", choices=["null-sampling"], help="aim at the cells of that table in their place")
     tune.set_defaults(module="batches")
 
     sweep = commands.add_parser(

@@ -91,14 +91,14 @@ class Split:
         x, y, s = (tensor.to(device) for tensor in self.stored(index))
         return Batch(as_input(x), y, s)
 
-    @property
-    def batch_rows(self) -> int:
-        """So many that their activations stay in a CPU's cache."""
-        return min(2048, max(16, 2**16 // self.store[0].numel() * 16))
+    def batch_rows(self, device: torch.device | str) -> int:
+        """So many that their activations stay in a CPU's cache, or that they keep a GPU busy."""
+        values = 2**16 if torch.device(device).type == "cpu" else 2**20
+        return min(2048, max(16, values // self.store[0].numel() * 16))
 
     def batches(self, device: torch.device | str = "cpu") -> Iterator[Batch]:
         """Every row once, in order."""
-        size = self.batch_rows
+        size = self.batch_rows(device)
         for start in range(0, len(self), size):
             yield self.batch(slice(start, start + size), device)
 
@@ -108,7 +108,7 @@ class Split:
         Libraries sum in an order that follows the shapes. So the last batch is filled up, and a row's result
         is the same to the last bit whichever rows it comes with.
         """
-        size, result = self.batch_rows, None
+        size, result = self.batch_rows(device), None
         for start in range(0, len(self), size):
             rows = torch.arange(start, start + size).clamp(max=len(self) - 1)
             part = function(self.batch(rows, device))[: len(self) - start]

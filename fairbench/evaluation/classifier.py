@@ -90,24 +90,25 @@ def one_cycle(
 def fit_cnn(
     images: np.ndarray, labels: np.ndarray, *, classes: int, seed: int, weights: np.ndarray | None = None
 ) -> Readout:
-    """Train on uint8 (rows, H, W, channels) for one cycle of the learning rate, of 3 to 20 epochs."""
+    """Train on uint8 (rows, H, W, channels) for one cycle of the learning rate, of 3 to 20 epochs.
+
+    It trains on the GPU if the process uses one, and comes back on the CPU.
+    """
+    device = torch.device("cuda" if torch.cuda.is_initialized() else "cpu")
     inputs, targets = torch.from_numpy(images), torch.from_numpy(labels)
     row_weights = torch.ones(len(images)) if weights is None else torch.from_numpy(weights)
     epochs = min(20, max(3, IMAGES_SEEN // len(inputs)))
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
         readout = Readout(images.shape[-1], classes, layers=0)
-        network = readout.network
+        network = readout.network.to(device)
         parts = math.ceil(len(inputs) / IMAGE_BATCH)
         batches = [rows for _ in range(epochs) for rows in torch.randperm(len(inputs)).tensor_split(parts)]
-        one_cycle(
-            network,
-            batches,
-            lambda rows: (
-                cross_entropy(network(as_input(inputs[rows])), targets[rows], reduction="none")
-                * row_weights[rows]
-            ).mean(),
-            3e-3,
-            0.15,
-        )
-    return readout.eval().requires_grad_(False)
+
+        def loss(rows: Tensor) -> Tensor:
+            parts = (inputs, targets, row_weights)
+            x, y, weight = (part.index_select(0, rows).to(device, non_blocking=True) for part in parts)
+            return (cross_entropy(network(as_input(x)), y, reduction="none") * weight).mean()
+
+        one_cycle(network, batches, loss, 3e-3, 0.15)
+    return readout.cpu().eval().requires_grad_(False)

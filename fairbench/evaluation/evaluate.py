@@ -152,6 +152,7 @@ def evaluate_codes(
     weights: np.ndarray | None = None,
     biased: bool = False,
     threshold: float = EVEN,
+    attacked: bool = True,
 ) -> dict[str, Scored]:
     """Train the probe and the attackers, then score `val` and, if given, `test`.
 
@@ -169,11 +170,11 @@ def evaluate_codes(
     probe = fit_probe(train.z, train.y, classes, layers, seed, weights)
     deeper = fit_probe(train.z, train.y, classes, 2, seed, weights) if layers == 1 else None
 
-    leaks = leakages(train, splits, groups=groups, seed=seed, biased=biased)
+    leaks = leakages(train, splits, groups=groups, seed=seed, biased=biased) if attacked else {}
     results, data = {}, Description(classes, groups, threshold=threshold)
     for name, codes in splits.items():
         results[name] = replace(score_predictions(classify(probe, codes.z), codes, data), probe=probe)
         if deeper:
             results[name].metrics["mlp_acc"] = accuracy(deeper, codes)
-        results[name].metrics.update(leaks[name])
+        results[name].metrics.update(leaks.get(name, {}))
     return results

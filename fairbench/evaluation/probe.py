@@ -23,9 +23,11 @@ class Probe(Callback):
 
     Args:
         score_test: Whether `fit` also scores the test rows of one of our data modules. It never logs them.
+        brief: Leave out the attackers and the further labels, which take most of its time.
     """
 
-    def __init__(self, score_test: bool = False) -> None:
+    def __init__(self, score_test: bool = False, brief: bool = False) -> None:
+        self.brief = brief
         self.score_test = score_test
         self.results: dict[str, Scored] = {}
         self.loaders: tuple[Iterable[Any], Iterable[Any]] | None = None
@@ -73,7 +75,7 @@ class Probe(Callback):
         with torch.inference_mode(False), torch.no_grad(), method.evaluating():
             device = method.device
             method.to(trainer.strategy.root_device)
-            self.results = evaluate(method, self.data(trainer, method, split), with_test)
+            self.results = evaluate(method, self.data(trainer, method, split), with_test, self.brief)
             method.to(device)
         metrics = self.results[split].metrics
         logged = {f"{split}/{name}": value for name, value in metrics.items() if isinstance(value, float)}

@@ -34,7 +34,7 @@ def add_certificate(method: Method, data: FairDataModule, val_z: Tensor, results
         )
 
 
-def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str, Scored]:
+def evaluate(method: Method, data: FairDataModule, with_test: bool, brief: bool = False) -> dict[str, Scored]:
     """By split. Classifiers train on one thread: their sums then have one order, whatever the machine."""
     train = data.splits.train
     scored = {"val": data.splits.val} | ({"test": data.splits.test} if with_test else {})
@@ -66,11 +66,12 @@ def evaluate(method: Method, data: FairDataModule, with_test: bool) -> dict[str,
                 weights=None if weights is None else weights.numpy(),
                 biased=data.biased,
                 threshold=method.data.threshold,
+                attacked=not brief,
             )
 
     codes = [method.encode(split) for split in splits]
     results = probed(codes)
-    for label, values in data.further_labels().items():
+    for label, values in ({} if brief else data.further_labels()).items():
         with threads(1):
             pairs = zip(codes, splits, strict=True)
             relabelled = [replace(labelled(z.numpy(), rows, data), y=values[rows.rows]) for z, rows in pairs]

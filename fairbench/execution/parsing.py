@@ -37,7 +37,7 @@ SPEED_OPTIONS = {
     "compile": (False, "Compile the losses with torch.compile."),
 }
 
-NOT_SAVED = ("ckpt_path", "score_test", "wandb", "upload_images", "group", "sweep", *SPEED_OPTIONS)
+NOT_SAVED = ("ckpt_path", "score_test", "brief", "wandb", "upload_images", "group", "sweep", *SPEED_OPTIONS)
 """Options of one call, which a later call on the run's config must not inherit."""
 
 
@@ -88,6 +88,7 @@ class RunCLI(LightningCLI):
             default=True,
             help="Whether `fit` records test metrics. It prints none.",
         )
+        add("--brief", type=bool, default=False, help="Whether to leave out the attackers and transfer.")
         add("--figures", type=bool, default=False, help="Whether to draw the paper's figures.")
         add("--wandb", action=ActionYesNo, nargs="?", default=False, help="Log to wandb, as under its agent.")
         add(

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fairbench.errors import FairbenchError
-from fairbench.machine import cores, gpus, memory
+from fairbench.machine import cores, gpu_memory, gpus, memory
 
-SMALL_RUNS_A_CARD = 4
+SMALL_GPU_BYTES, LARGE_GPU_BYTES = 3 * 2**30, 9 * 2**30
+"""A run's share of a card's memory. Runs share a card, since each spends most of its time on the CPU."""
 WORKER_BYTES = 3 * 2**29
 """What a worker holds beside its data: torch, Lightning and a small run."""
 
@@ -32,7 +33,8 @@ class Resources:
         teams = [cards[i : i + self.devices] for i in range(0, len(cards) - self.devices + 1, self.devices)]
         count = max(1, cores() // self.devices)
         if teams:
-            count = len(teams) if large else max(len(teams), min(count, SMALL_RUNS_A_CARD * len(teams)))
+            a_card = gpu_memory() // (LARGE_GPU_BYTES if large else SMALL_GPU_BYTES)
+            count = len(teams) * max(1, min(count // len(teams), a_card))
         needed = self.devices * (WORKER_BYTES * (3 if large else 1) + self.data_bytes)
         count = max(1, min(count, max(memory() // needed, 0 if large else started)))
         return [

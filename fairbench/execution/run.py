@@ -91,10 +91,12 @@ class Run:
         limits = self.options.trainer
         if limits.max_epochs in (None, -1) and limits.max_steps == -1 and command == "fit":
             raise FairbenchError(NO_LENGTH)
+        if self.options.brief and (self.options.score_test or command != "fit"):
+            raise FairbenchError("--brief is for a search's `fit`, and needs --score_test false.")
         self.config = self.cli.resolved()
         self.identity = Identity(type(self.method), type(self.data), self.data.fingerprint)
         self.setting = self.identity.hash(self.config)
-        self.probe = Probe(self.options.score_test)
+        self.probe = Probe(self.options.score_test, self.options.brief)
         self.data.resident = self.options.resident
         self.method.finishes_checkpoints = False  # Its last is its only one.
         self.method.compiles = self.options.compile
@@ -131,7 +133,8 @@ class Run:
         with FileLock(folder / ".lock"), self.running(trainer):
             record = run_folder.whole_record(folder)
             is_current = record is not None and record.evaluation >= records.EVALUATION
-            scored = record and is_current and (record.test or not self.options.score_test)
+            is_full = record and (self.options.brief or not record.brief)
+            scored = record and is_current and is_full and (record.test or not self.options.score_test)
             # An agent waits for its trial's metrics, and other nodes for rank 0, even if the run is finished.
             awaited = AGENT in os.environ or is_started_apart(trainer)
             if not records.has_whole_config(folder):
@@ -142,6 +145,7 @@ class Run:
             if record and not is_current:
                 run_folder.set_aside(folder, record)
                 self.probe.score_test |= record.test is not None
+                self.probe.brief &= bool(record.brief)
                 record = record if checkpoint.exists() else None
             train()
             if not checkpoint.exists():
@@ -214,14 +218,11 @@ class Run:
         if isinstance(self.method, Untrained):
             overrides.update(max_epochs=0, accelerator="cpu", devices=1, num_nodes=1, strategy="auto")
         settings = {**given, **overrides}
-        if settings["accelerator"] in ("cuda", "gpu"):
+        on_gpu = settings["accelerator"] in ("cuda", "gpu")
+        if on_gpu:
             overrides["sync_batchnorm"] = True
-        elif (
-            settings["accelerator"] == "cpu"
-            and given.precision is None
-            and self.method.prefers_bfloat16
-            and has_bfloat16()
-        ):
+        is_open = given.precision is None and (on_gpu or settings["accelerator"] == "cpu")
+        if is_open and self.method.prefers_bfloat16(on_gpu) and has_bfloat16(on_gpu):
             overrides["precision"] = "bf16-mixed"
         if settings["accelerator"] == "cpu" and settings["devices"] == 1 and not self.options.threads:
             callbacks = [*callbacks, SharesCores()]
@@ -256,7 +257,7 @@ class Run:
         record = self.describe(trainer)
         if earlier:
             record = replace(record, **{key: getattr(earlier, key) for key in OF_TRAINING})
-        kept = earlier if keep_metrics else None
+        kept = earlier if keep_metrics and earlier and not earlier.brief else None
         if kept is None or (record.test and not kept.test) or not is_intact(folder / records.CLASSIFIER):
             run_folder.write_classifier(folder, self.data, self.probe.results["val"])
         if record.test and not (kept and kept.test):
@@ -282,8 +283,9 @@ class Run:
             seed=self.data.seed,
             setting=self.setting,
             evaluation=records.EVALUATION,
+            brief=self.probe.brief or None,
             model=ModelFacts(
-                backbone=method.backbone.name if encodes else None,
+                backbone=method.backbone.title if encodes else None,
                 latents=method.latents if encodes else None,
                 sensitive_size=getattr(method, "blocks", {}).get("z_s"),
                 release=method.release if encodes else None,

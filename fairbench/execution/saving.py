@@ -13,7 +13,7 @@ from fairbench.execution.checkpoints import read_checkpoint
 from fairbench.files import replacing
 from fairbench.results.records import CHECKPOINT
 
-MOST_STEPS_LOST = 400
+MOST_STEPS_LOST, ON_A_GPU = 400, 2500
 
 
 class Saver(ModelCheckpoint):
@@ -25,9 +25,18 @@ class Saver(ModelCheckpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         step, steps = trainer.global_step, trainer.estimated_stepping_batches
-        if trainer.should_stop or step >= min(steps, self.saved_at + min(MOST_STEPS_LOST, steps // 8)):
+        spacing = ON_A_GPU if pl_module.on_gpu else min(MOST_STEPS_LOST, steps // 8)
+        if trainer.should_stop or step >= min(steps, self.saved_at + spacing):
             self.saved_at = step
             super().on_train_epoch_end(trainer, pl_module)
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """After the last step nothing reads the optimiser's moments, which are two thirds of the file."""
+        for optimizer in checkpoint.get("optimizer_states", []):
+            if trainer.global_step >= trainer.estimated_stepping_batches:
+                optimizer["state"] = {}
 
     def on_load_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]

@@ -7,10 +7,9 @@ from pathlib import Path
 import yaml
 
 from fairbench.catalog.cards import Range
-from fairbench.catalog.configs import Config
+from fairbench.catalog.configs import Config, key_of
 from fairbench.execution.tracking import create_sweep
 from fairbench.experiments.search import Search
-from fairbench.experiments.spaces import key_of
 from fairbench.files import digest, write_marked, write_text
 
 SWEEPS = "sweeps"

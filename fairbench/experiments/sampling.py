@@ -18,6 +18,7 @@ LADDER = (3 / 8, 3 / 4, 1, None, 9 / 16, 1 / 8)
 """The first trials' fairness weights, as places in its range. None is a weight of 0."""
 SECOND_LADDER = (1 / 2, 7 / 8, 1 / 4, 11 / 16, 1)
 """Those of the next trials, which take the other choices, and spread evenly over the other ranges."""
+OPENING = len(LADDER) + len(SECOND_LADDER)
 WAVE = 5
 """The trials that are then drawn at once, however many run at a time."""
 ATTEMPTS = 50
@@ -25,7 +26,7 @@ ATTEMPTS = 50
 
 
 def waves(trials: int) -> Iterator[range]:
-    starts = [0, *range(len(LADDER) + len(SECOND_LADDER), trials, WAVE), trials]
+    starts = [0, *range(OPENING, trials, WAVE), trials]
     return itertools.starmap(range, itertools.pairwise(starts))
 
 
@@ -104,31 +105,34 @@ class Sampler:
             for name, values in self.space.items()
         }
 
+    def losses(self, number: int, results: pd.DataFrame) -> pd.DataFrame:
+        """What this trial's draw should lower, for each earlier one: error and a gap. The gaps take turns."""
+        gap = self.gaps[number % len(self.gaps)]
+        usable = Rule(gap).eligible(results) & results[gap].notna()
+        return pd.concat([-results["acc"].where(usable, 0), results[gap].where(usable, 2)], axis=1)
+
     def drawn(
         self, number: int, attempt: int, earlier: dict[int, Settings], results: pd.DataFrame
     ) -> dict[str, Any]:
-        """By Optuna's TPE, for accuracy against one gap. The gaps take turns."""
+        """By Optuna's TPE."""
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        distributions, gap = self.distributions(), self.gaps[number % len(self.gaps)]
+        distributions = self.distributions()
         seed = (1_000_003 * self.seed + ATTEMPTS * number + attempt) % 2**32
         sampler = optuna.samplers.TPESampler(n_startup_trials=len(LADDER), multivariate=False, seed=seed)
-        study = optuna.create_study(directions=["maximize", "minimize"], sampler=sampler)
-        if len(results) and attempt < ATTEMPTS // 2:
-            usable = Rule(gap).eligible(results) & results[gap].notna()
-            for known, row in results[results["weight"] != 0].iterrows():
-                params = {
-                    name: list(self.choices[name]).index(value) if name in self.choices else value
-                    for name, value in earlier[known].items()
-                }
-                study.add_trial(
-                    optuna.trial.create_trial(
-                        params=params,
-                        distributions={name: distributions[name] for name in params},
-                        values=[row["acc"], row[gap]] if usable[known] else [0, 2],
-                    )
-                )
+        is_informed = len(results) and attempt < ATTEMPTS // 2
+        losses = (
+            self.losses(number, results)[results["weight"] != 0] if is_informed else pd.DataFrame(columns=[0])
+        )
+        study = optuna.create_study(directions=["minimize"] * losses.shape[1], sampler=sampler)
+        for known, values in losses.iterrows():
+            params = {
+                name: list(self.choices[name]).index(value) if name in self.choices else value
+                for name, value in earlier[known].items()
+            }
+            own = {name: distributions[name] for name in params}
+            study.add_trial(optuna.trial.create_trial(params=params, distributions=own, values=list(values)))
         return {
             name: self.choices[name][value] if name in self.choices else rounded(value, self.ranges[name])
             for name, value in study.ask(distributions).params.items()

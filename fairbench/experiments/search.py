@@ -3,23 +3,24 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from fairbench.catalog import configs
-from fairbench.catalog.cards import Settings
-from fairbench.catalog.configs import Config
+from fairbench.catalog.cards import Range, Settings
+from fairbench.catalog.configs import Config, key_of
+from fairbench.catalog.lengths import EPOCHS
 from fairbench.catalog.recipes import Recipe
 from fairbench.execution.jobs import Job, Place, from_flags
 from fairbench.experiments.sampling import LADDER, Sampler, waves
-from fairbench.experiments.spaces import key_of, space_of
+from fairbench.experiments.spaces import space_of
 from fairbench.results.fronts import GAPS, LIMITS, contenders, front, trial_means
 from fairbench.results.ledger import Key, Ledger
 
 FULL, SHORT = 1.0, 0.25
 """Shares of the training steps."""
-FEWEST_SHORT_STEPS = 400
+FEWEST_SHORT_STEPS, FEWEST_SHORT_EPOCHS = 400, 4
 """A shorter run says little of a full one, and its probe costs as much as its training."""
 SLACK = 0.02
 """The noise of one split's gap that pruning allows for."""
@@ -48,11 +49,13 @@ class Search:
     sampler_seed: int = 0
     sweep: str | None = None
     """The ID of the wandb sweep that its runs join."""
+    is_wide: ClassVar[bool] = False
+    """Whether it also varies the networks and their training."""
 
     def __post_init__(self) -> None:
         self.pair = (self.recipe.dataset.name, self.recipe.method.name)
         self.given = {key.replace(".init_args", ""): value for key, value in from_flags(self.flags).items()}
-        self.space = space_of(self.recipe, [*self.given, *map(key_of, self.pinned)])
+        self.space = space_of(self.recipe, [*self.given, *map(key_of, self.pinned)], self.is_wide)
         self.base = self.recipe.config()
         self.settings: dict[int, Settings] = {}
         self.means = pd.DataFrame()
@@ -64,14 +67,35 @@ class Search:
     def config(self, setting: Settings) -> Config:
         return configs.overridden(self.base, self.changes(setting))
 
-    def steps(self, setting: Settings) -> int:
-        """-1 if epochs set the length."""
-        return configs.overridden(self.config(setting), self.given).get("trainer", {}).get("max_steps", -1)
+    def training(self, setting: Settings) -> tuple[str, int]:
+        """The trainer's option that sets the length, and its value."""
+        trainer = configs.overridden(self.config(setting), self.given).get("trainer", {})
+        if trainer.get("max_steps", -1) != -1:
+            return "max_steps", trainer["max_steps"]
+        return "max_epochs", trainer.get("max_epochs", EPOCHS)
+
+    @property
+    def first_length(self) -> float:
+        """An epoch of a table is short, and one of images is long."""
+        usual = {name: values[0] for name, values in self.space.items() if not isinstance(values, Range)}
+        option, length = self.training(usual)
+        fewest = FEWEST_SHORT_STEPS if option == "max_steps" else FEWEST_SHORT_EPOCHS
+        is_long = SHORT * length >= fewest and (option == "max_steps" or self.recipe.dataset.input != "table")
+        return SHORT if is_long and self.space and self.trials > len(LADDER) else FULL
+
+    def sampler(self) -> Sampler:
+        return Sampler(self.space, self.recipe.method.dial, self.gaps, self.sampler_seed)
+
+    def means_of(self, ledger: Ledger, keys: Iterable[Key]) -> pd.DataFrame:
+        """A variant that is defined by a fairness weight of 0 is not ruled out for it."""
+        means, method = trial_means(ledger.frame(keys)), self.recipe.method
+        return means.assign(weight=float("nan")) if method.dial in method.fixed else means
 
     def job(self, setting: Settings, seed: int, length: float = FULL) -> Job:
         args = [f"--config={json.dumps(self.config(setting))}", *self.flags, f"--seed_everything={seed}"]
         if length != FULL:
-            args.append(f"--trainer.max_steps={round(length * self.steps(setting))}")
+            option, whole = self.training(setting)
+            args.append(f"--trainer.{option}={round(length * whole)}")
         if self.sweep:
             args.append(f"--sweep={self.sweep}")
         place = Place(self.table, *self.pair, self.recipe.profile, seed, json.dumps(setting))
@@ -83,9 +107,7 @@ class Search:
 
     def rounds(self, ledger: Ledger) -> Iterator[list[Key]]:
         """The runs that must be in the ledger before it can go on."""
-        is_long = self.trials > len(LADDER) and SHORT * self.steps({}) >= FEWEST_SHORT_STEPS
-        first = SHORT if is_long and self.space else FULL
-        sampler = Sampler(self.space, self.recipe.method.dial, self.gaps, self.sampler_seed)
+        first, sampler = self.first_length, self.sampler()
         recorded, means = ledger.settings(*self.pair), pd.DataFrame()
         for wave in waves(self.trials):
             for number in wave:
@@ -96,16 +118,19 @@ class Search:
                     self.settings[number] = setting
             keys = self.keys(dict.fromkeys(self.settings, 1), first)
             yield keys
-            means = trial_means(ledger.frame(keys))
+            means = self.means_of(ledger, keys)
         seeds = dict.fromkeys(self.promoted(means) if first == SHORT else self.settings, 1)
         while True:
             yield self.keys(seeds)
-            self.means = trial_means(ledger.frame(self.keys(seeds)))
-            wanted = contenders(self.means, self.gaps, SLACK).union(self.also(self.means))
+            self.means = self.means_of(ledger, self.keys(seeds))
             # A seed at a time, since one more often shows that a trial was only lucky.
-            if not (behind := [number for number in wanted if seeds[number] < self.seeds]):
+            if not (behind := [number for number in self.wanted() if seeds[number] < self.seeds]):
                 return
             seeds |= {number: seeds[number] + 1 for number in behind}
+
+    def wanted(self) -> Iterable[int]:
+        """The trials that should have every seed."""
+        return contenders(self.means, self.gaps, SLACK).union(self.also(self.means))
 
     def promoted(self, means: pd.DataFrame) -> list[int]:
         """Whole fronts of short runs, each with its fairest trial, until they make a third of the trials."""

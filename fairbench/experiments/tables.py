@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairbench.catalog import entries, own_methods, papers
+from fairbench.catalog import cells, entries, own_methods, papers
 from fairbench.catalog.cards import MethodCard
 from fairbench.catalog.configs import CONFIGS
 from fairbench.catalog.datasets import Dataset, dataset, datasets_of
@@ -44,7 +44,7 @@ class Row:
 
 
 def recipe_of(table: str, data: Dataset, method: MethodCard, profile: str) -> Recipe:
-    return Recipe(data, method, profile, NULL_SAMPLING if table == NULL_SAMPLING else None)
+    return Recipe(data, method, profile, NULL_SAMPLING if table == NULL_SAMPLING else None, on_cell=True)
 
 
 def null_sampling_rows(recipes: dict[str, Recipe], seeds: int | None) -> Iterator[Row]:
@@ -52,6 +52,8 @@ def null_sampling_rows(recipes: dict[str, Recipe], seeds: int | None) -> Iterato
     study = papers.bias_study(next(iter(recipes.values())).dataset.name)
     for bias in (*study.headline, *study.curve):
         for name in papers.NULL_ROWS if bias in study.headline else study.on_curve:
+            if name in papers.NULL_SEARCHED and not recipes[name].preset:
+                continue
             count = (seeds or recipes[name].seeds) if bias in study.headline else 1
             yield Row(
                 recipes[name], name, count, bias == 0 and name in papers.NULL_PICTURED, {study.option: bias}
@@ -128,10 +130,19 @@ def plan(
 def copy_trials(table: str, out: Path) -> None:
     """Put the recorded searches behind the shipped settings beside the results, for the report."""
     searches = {}
-    # The longer name wins, so that a sweep's own file takes the place of its rows in its dataset's.
-    for path in sorted((CONFIGS / "trials").glob("*.csv"), key=lambda path: (len(path.name), path.name)):
-        if ("-null-" in path.name) == (table == NULL_SAMPLING):
-            searches.update(iter(read_csv(path).groupby(["dataset", "method", "profile"])))
+    # The later file wins: a dataset's sweeps, the searches of the cells, and then a sweep's own file.
+    sweeps = sorted((CONFIGS / "trials").glob("*.csv"), key=lambda path: (len(path.name), path.name))
+    of_datasets = [path for path in sweeps if path.stem in entries.datasets()]
+    is_null = table == NULL_SAMPLING
+    for path in [*of_datasets, cells.RECORD, *(path for path in sweeps if path not in of_datasets)]:
+        if path == cells.RECORD:
+            trials = read_csv(path)
+            trials = trials[trials["setup"].str.startswith(NULL_SAMPLING) == is_null]
+        elif ("-null-" in path.name) == is_null:
+            trials = read_csv(path)
+        else:
+            continue
+        searches.update(iter(trials.groupby(["dataset", "method", "profile"])))
     columns, kept = {data.name: data for data in datasets_of(table)}, []
     for (name, method, profile), trials in searches.items():
         if name in columns and method in entries.methods():

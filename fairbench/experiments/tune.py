@@ -4,29 +4,35 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import pandas as pd
 import yaml
 
-from fairbench.catalog import recipes
+from fairbench.catalog import entries, own_methods, recipes
 from fairbench.catalog.cards import Range
 from fairbench.catalog.configs import Config
-from fairbench.catalog.datasets import stand_in
+from fairbench.catalog.datasets import Dataset, stand_in
+from fairbench.catalog.own_methods import CELL
+from fairbench.catalog.papers import NULL_METHOD, NULL_SEARCHED
 from fairbench.catalog.recipes import Recipe
 from fairbench.data.fetch import obtain
 from fairbench.errors import FairbenchError, UnfitError
 from fairbench.execution.batch import Ended
+from fairbench.experiments.cell_search import CellSearch
 from fairbench.experiments.command import Command
 from fairbench.experiments.hosted import sweep_id, write_sweep_file
-from fairbench.experiments.lineup import columns_named, lineup
+from fairbench.experiments.lineup import ALL, columns_named, lineup
 from fairbench.experiments.sampling import rounded
 from fairbench.experiments.search import Search
 from fairbench.experiments.searching import Searching
 from fairbench.experiments.single import prepare
 from fairbench.files import digest, locked, write_marked
 from fairbench.machine import release_memory
+from fairbench.results.cells import CELLS, thresholds
 from fairbench.results.fronts import ANY, DIFFERENCES, FRONTS, TUNE
 from fairbench.results.ledger import Ledger, rows_in
 from fairbench.results.ownership import require_own
 from fairbench.results.records import EVALUATION
+from fairbench.results.store import TRIALS, read_csv, write_csv
 
 CONFIGS = "configs"
 
@@ -64,12 +70,47 @@ def chosen_config(search: Search, number: int) -> Config:
     return config
 
 
-def write_configs(search: Search, out: Path) -> None:
+def write_config(search: Search, number: int | None, out: Path, label: str) -> None:
     dataset, method = search.pair
-    for point in search.points():
-        limit, number = "any" if point["limit"] == ANY else point["limit"], point["number"]
-        text = None if number is None else yaml.safe_dump(chosen_config(search, number), sort_keys=False)
-        write_marked(out / CONFIGS / dataset / f"{method}-{point['gap']}-{limit}.yaml", text)
+    text = None if number is None else yaml.safe_dump(chosen_config(search, number), sort_keys=False)
+    write_marked(out / CONFIGS / dataset / f"{method}-{label}.yaml", text)
+
+
+def conclude_fronts(searching: Searching) -> list[str]:
+    out = searching.ledger.folder
+    searching.score()
+    for search in searching.searches:
+        for point in search.points():
+            limit = "any" if point["limit"] == ANY else point["limit"]
+            write_config(search, point["number"], out, f"{point['gap']}-{limit}")
+    return [f"\nFronts: {out / FRONTS}", f"Chosen settings: {out / CONFIGS}"]
+
+
+def cells_of(data: Dataset, profile: str, protocol: str | None, names: Sequence[str] | None) -> list[Recipe]:
+    """Unasked, those of the papers' rows, of the targets, and of the INN, which stands beside them."""
+    usual = [
+        name
+        for name in (NULL_SEARCHED if protocol else entries.methods())
+        if protocol or thresholds(data.name, name) or name == NULL_METHOD
+        if Recipe(data, entries.method(name), profile, protocol).preset
+    ]
+    asked = [name for given in names or [ALL] for name in (usual if given == ALL else [given])]
+    cards = own_methods.distinct(map(own_methods.method, asked))
+    return [Recipe(data, card, profile, protocol) for card in cards if card.trains]
+
+
+def conclude_cells(searches: Sequence[Search], ledger: Ledger) -> list[str]:
+    """Write their trials beside those of the folder's other searches."""
+    path, cells = ledger.folder / TRIALS, {}
+    if path.exists():
+        cells.update(iter(read_csv(path).groupby(["dataset", "method"])))
+    for search in searches:
+        assert isinstance(search, CellSearch)
+        cells[search.pair] = record = search.record(ledger)
+        chosen = next(iter(record.index[record["chosen"]]), None)
+        write_config(search, chosen, ledger.folder, CELL)
+    write_csv(pd.concat(cells.values()), path)
+    return [f"\nTrials: {path}", f"Chosen settings: {ledger.folder / CONFIGS}"]
 
 
 def tune(
@@ -79,16 +120,24 @@ def tune(
     methods: Sequence[str] | None,
     trials: int,
     seeds: int,
+    published: bool = False,
+    protocol: str | None = None,
 ) -> list[Ended]:
-    out, say = command.out or Path("runs") / TUNE, command.screen.say
-    require_own(out, TUNE, FRONTS, DIFFERENCES)
+    published = published or bool(protocol)
+    table, kind = (CELLS, CellSearch) if published else (TUNE, Search)
+    out, say = command.out or Path("runs") / "-".join(filter(None, (protocol, table))), command.screen.say
+    require_own(out, table, FRONTS, DIFFERENCES, TRIALS)
     searches = []
     for data in columns_named(datasets or [stand_in(images=False).name]):
         obtain(data.card)
-        searches += [
-            Search(TUNE, Recipe(data, card, profile), trials, seeds, command.flags)
-            for card in lineup(TUNE, data, profile, methods)
-        ]
+        found = (
+            cells_of(data, profile, protocol, methods)
+            if published
+            else [Recipe(data, card, profile) for card in lineup(TUNE, data, profile, methods)]
+        )
+        searches += [kind(table, recipe, trials, seeds, command.flags) for recipe in found]
+    if not searches:
+        raise FairbenchError("None of these rows has a cell of the papers' tables to search for.")
     bases = [basis_of(search) for search in searches]
     release_memory()
     with locked(out, say), command.runner() as runner:
@@ -104,8 +153,6 @@ def tune(
                 search.sweep = sweep_id(search, out) if command.wandb else None
         searching = Searching(searches, ledger, runner, out, say)
         searching.choose()
-        searching.score()
-        for search in searches:
-            write_configs(search, out)
-    command.conclude(out, [f"\nFronts: {out / FRONTS}", f"Chosen settings: {out / CONFIGS}"])
+        notes = conclude_cells(searches, ledger) if published else conclude_fronts(searching)
+    command.conclude(out, notes)
     return searching.ended

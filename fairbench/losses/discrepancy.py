@@ -45,3 +45,12 @@ def mean_discrepancy(z: Tensor, membership: Tensor, width: float) -> Tensor:
     own = shares.sum(1, keepdim=True)
     weights = product((present * shares - own) / (present * (present - 1) / 2).clamp(min=1), shares)
     return WeightedKernel.apply(z, weights, width)
+
+
+def between_groups(features: Tensor, membership: Tensor) -> Tensor:
+    """The variance of the groups' mean features, summed over features, less what sampling alone gives."""
+    centred, sizes = features - features.mean(0), membership.sum(0)
+    between = ((membership.T @ centred).square().sum(1) / sizes.clamp(min=1)).sum()
+    rows, present = len(features), (sizes > 0).sum()
+    within = (centred.square().sum() - between) / (rows - present).clamp(min=1)
+    return (between - (present - 1) * within) / rows

@@ -20,6 +20,7 @@ class Autoencoder(Method):
     Args:
         squared_share: For images, the share of training that starts on the squared reconstruction error,
             before the absolute one takes over.
+        pixel_weight: For images, the weight of that error. The higher, the more latents the KL leaves in use.
     """
 
     decodes = True
@@ -33,9 +34,12 @@ class Autoencoder(Method):
     encoder: torch.nn.Module
     decoder: ImageDecoder | TableDecoder
 
-    def __init__(self, squared_share: float = 0.0, **shared: Any) -> None:
+    def __init__(self, squared_share: float = 0.0, pixel_weight: float = 1.0, **shared: Any) -> None:
         super().__init__(**shared)
+        if not pixel_weight > 0:
+            raise FairbenchError(f"pixel_weight must be above 0, not {pixel_weight}.")
         self.squared_share = squared_share
+        self.pixel_weight = pixel_weight
 
     def start_at(self, x: Tensor) -> None:
         super().start_at(x)
@@ -47,6 +51,7 @@ class Autoencoder(Method):
         for decoder in self.children():
             if isinstance(decoder, ImageDecoder):
                 decoder.squared = self.steps_done < self.squared_share
+                decoder.weight = self.pixel_weight
 
     def divide(self, names: tuple[str, ...], size: int | None) -> dict[str, int]:
         """Blocks of `size` (by default a quarter of the latents) for `names`, after a z_x of all the rest."""

@@ -16,10 +16,11 @@ from fairbench.data.description import Description
 from fairbench.data.plain import as_inputs
 from fairbench.data.split import Split, as_stored
 from fairbench.errors import FairbenchError
-from fairbench.nn.backbones import Backbone, BackboneName
+from fairbench.nn.backbones import IMAGENET_RESNET, Backbone, BackboneName
 from fairbench.nn.bins import Bins
 from fairbench.nn.gaussian import Gaussian
 from fairbench.nn.noise import RowNoise
+from fairbench.nn.pretrained import Pretrained
 from fairbench.training.module import TrainingModule
 
 Release = Literal["mean", "sample", "preimage"]
@@ -66,6 +67,10 @@ class Method(TrainingModule):
         beta2: The decay of Adam's second moment.
         release: The representation: the posterior's mean, a sample of it, or the `preimage`, which is the
             mean decoded with zeros for the rest of the latent.
+        decoder_scale: The decoder's widths, as a multiple of the backbone's usual ones.
+        pretrained: The timm model that the `pretrained` backbone starts from. `fit` downloads its weights.
+        dropped_stages: How many of that model's last stages are left out.
+        pretrained_lr: The peak learning rate of that model, if it is not `lr`.
     """
 
     card: ClassVar[MethodCard]
@@ -103,8 +108,14 @@ class Method(TrainingModule):
         weight_decay: float = 0.0,
         beta2: float = 0.999,
         release: Release = "mean",
+        decoder_scale: float = 1.0,
+        pretrained: str = IMAGENET_RESNET,
+        dropped_stages: int = 0,
+        pretrained_lr: float | None = None,
     ) -> None:
-        super().__init__(Description.of(data), lr, adversary_lr, kernel_lr, weight_decay, beta2)
+        super().__init__(
+            Description.of(data), lr, adversary_lr, kernel_lr, weight_decay, beta2, pretrained_lr
+        )
         self.save_hyperparameters(frame=outermost_call(self), logger=False)
         # A checkpoint holds plain values only.
         self.hparams.update({name: plain(value) for name, value in self.hparams.items()})
@@ -112,7 +123,9 @@ class Method(TrainingModule):
             raise FairbenchError(f"latents and lr must be above 0, and are {latents} and {lr}.")
         if release == "preimage" and not self.decodes:
             raise FairbenchError(f"{type(self).__name__} has no decoder, and so no preimage to release.")
-        self.backbone = Backbone(backbone, hidden, self.data, bins)
+        self.backbone = Backbone(
+            backbone, hidden, self.data, bins, decoder_scale, (pretrained, dropped_stages)
+        )
         self.classes = self.data.classes
         self.groups = self.data.groups
         self.latents = latents
@@ -126,15 +139,19 @@ class Method(TrainingModule):
         for module in self.modules():
             if isinstance(module, Bins):
                 module.start_at(x)
+            elif isinstance(module, Pretrained):
+                module.fetch()
 
-    @property
-    def prefers_bfloat16(self) -> bool:
-        """Whether `fit` trains it in mixed precision by default, on a CPU that has instructions for that.
+    def prefers_bfloat16(self, on_gpu: bool) -> bool:
+        """Whether `fit` trains it in mixed precision by default, on a device that has instructions for that.
 
-        Only where results are known to hold. With MLPs on Colored MNIST, FairFactorVAE's are worse.
+        Only where results are known to hold: with MLPs on Colored MNIST, FairFactorVAE's are worse. On a GPU
+        a small network's casts would take longer than its convolutions.
         """
-        on_photographs = self.backbone.name == "pooled" and not self.backbone.decodes_by_mlp
-        return on_photographs and type(self).__module__.startswith("fairbench.")
+        backbone = self.backbone
+        is_pooled = backbone.name == "pooled" and not backbone.decodes_by_mlp
+        suits = backbone.name == "pretrained" or (is_pooled and not on_gpu)
+        return suits and type(self).__module__.startswith("fairbench.")
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor | None:
         """Weights for the probe's training rows, for a method that works by weighting them."""

@@ -2,7 +2,7 @@ from typing import Any
 
 from torch import Tensor
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import adversary_loss, confusion
 from fairbench.methods.autoencoder import Conditional
@@ -41,13 +41,24 @@ class CVAE(Conditional):
             "table/null-sampling": Preset(
                 settings={"adversary_lr": 0.01, "head_hidden": 64},
                 search={"confusion_weight": [10, 100], "release": ["mean", "preimage"]},
+                space={
+                    "confusion_weight": Range(1, 1000),
+                    "kl_weight": Range(0.02, 1),
+                    "release": ["mean", "preimage", "sample"],
+                },
             ),
             "images/null-sampling": Preset(
-                settings={"adversary_lr": 0.01, "kl_weight": 1, "confusion_weight": 1000}
+                settings={"adversary_lr": 0.01, "kl_weight": 1, "confusion_weight": 1000},
+                space={
+                    "confusion_weight": Range(300, 100_000),
+                    "kl_weight": Range(0.3, 10),
+                    "release": ["mean", "sample"],
+                },
             ),
             "small-images/null-sampling": Preset(
                 settings={"release": "preimage", "adversary_lr": 0.01, "kl_weight": 1},
                 search={"confusion_weight": [30, 300]},
+                space={"confusion_weight": Range(3, 1000), "kl_weight": Range(0.1, 3)},
             ),
         },
     )

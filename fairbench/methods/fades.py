@@ -40,6 +40,7 @@ class FADES(Autoencoder):
         beta: The strength of the bottleneck that keeps z_r from taking all of y and s.
         pair_rows: The most rows paired with each other. Fewer is faster, but with many groups biases H1
             down. The batch size gives the authors' estimator.
+        with_cmi: If not, H0 - H1 is left out, and l_CMI weighs the bottleneck alone.
 
     Example:
         >>> method = FADES(data=describe(x, y, s), cmi_weight=1000)
@@ -113,6 +114,15 @@ class FADES(Autoencoder):
                 "small-images": Preset(),
             },
         ),
+        MethodCard(
+            name="fades-no-cmi",
+            position=20,
+            role="control",
+            follows="fades",
+            left_out_of=["tune", "compare"],
+            fixed={"with_cmi": False},
+            presets={"table": Preset(), "images": Preset()},
+        ),
     )
     dial = "cmi_weight"
     released = "z_y"
@@ -128,6 +138,7 @@ class FADES(Autoencoder):
         tc_weight: float = 10.0,
         beta: float = 0.1,
         pair_rows: int = 64,
+        with_cmi: bool = True,
         **shared: Any,
     ) -> None:
         super().__init__(**shared)
@@ -146,6 +157,7 @@ class FADES(Autoencoder):
         self.tc_weight = tc_weight
         self.beta = beta
         self.pair_rows = pair_rows
+        self.with_cmi = with_cmi
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         posterior = self.posterior(batch.x)
@@ -162,7 +174,7 @@ class FADES(Autoencoder):
             **self.kl_terms(posterior.kl()),
             "target": self.label_weight * cross_entropy(self.head_y(z_y, z_r), y),
             "sensitive": self.sensitive_weight * cross_entropy(self.head_s(z_a, z_r), s),
-            "cmi": self.cmi_weight / 2 * (h0_y - h1_y + h0_s - h1_s),
+            "cmi": self.with_cmi * self.cmi_weight / 2 * (h0_y - h1_y + h0_s - h1_s),
             "bottleneck": -self.cmi_weight * self.beta / 2 * (h0_y + h0_s),
             "total_correlation": self.tc_weight * self.discriminator.frozen(joint).mean(),
             "discriminator": discriminator_loss(*self.discriminator.real_and_shuffled(joint, shuffled)),

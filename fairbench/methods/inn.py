@@ -10,16 +10,15 @@ from torch import Tensor, nn
 from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch, Split
 from fairbench.errors import FairbenchError
-from fairbench.losses.adversarial import adversary_loss
 from fairbench.losses.likelihood import negative_log_likelihood
 from fairbench.losses.precision import float32
-from fairbench.methods.autoencoder import Autoencoder
+from fairbench.methods.null_sampler import NullSampler
 from fairbench.nn.flows import Chain, PixelFlow, vector_flow
-from fairbench.nn.heads import Adversary
+from fairbench.nn.noise import RowNoise
 from fairbench.training.schedule import Stage
 
 
-class INN(Autoencoder):
+class INN(NullSampler):
     """The null-sampling invertible neural network. Releases z_y, and never sees y.
 
     Kehrenberg et al., ECCV 2020: https://arxiv.org/abs/2008.05248
@@ -39,14 +38,13 @@ class INN(Autoencoder):
         depth: Coupling steps; on pixels, for each level.
         flow_hidden: The width of the couplings' networks.
         levels: How often the flow on pixels halves the image.
-        bits: The depth to which the flow on pixels quantises each colour, before it adds uniform noise.
         autoencoder_share: The share of the steps that train the autoencoder.
         code_noise: The deviation of the noise on its latent while it trains, which keeps that smooth.
         flow_noise: The same while the flow trains. It dequantises a latent that lies in clusters.
+            `release: sample` adds it too, and so releases z_y as the adversaries saw it.
         reversal_weight: lambda.
         adversaries: The size of the ensemble.
         head_hidden: The widths of an adversary's hidden layers. With none it is linear.
-        reset_chance: The chance, at each step, that an adversary starts afresh.
 
     Example:
         >>> method = INN(data=describe(x, y, s), latents=6, sensitive_size=1)
@@ -100,6 +98,12 @@ class INN(Autoencoder):
                     "autoencoder_share": 0.25,
                 },
                 search={"reversal_weight": [0.25, 0.5], "flow_noise": [0.4, 0.7]},
+                space={
+                    "reversal_weight": Range(0.1, 10),
+                    "flow_noise": Range(0.3, 1.5),
+                    "release": ["sample", "mean"],
+                },
+                wide={"head_hidden": [[64, 64], []], "depth": [2, 1, 4], "flow_hidden": [64, 20]},
             ),
             "images/null-sampling": Preset(
                 settings={
@@ -109,6 +113,8 @@ class INN(Autoencoder):
                     "depth": 2,
                     "reversal_weight": 0.5,
                 },
+                space={"reversal_weight": Range(0.1, 10), "flow_noise": Range(0.1, 1)},
+                wide={"sensitive_size": [2, 1, 6], "depth": [2, 1]},
                 length=2,
             ),
             "small-images/null-sampling": Preset(
@@ -120,6 +126,8 @@ class INN(Autoencoder):
                     "flow_hidden": 128,
                 },
                 search={"reversal_weight": [0.5, 1]},
+                space={"reversal_weight": Range(0.2, 4), "flow_noise": Range(0.05, 0.5)},
+                wide={"sensitive_size": [3, 4]},
                 length=2,
             ),
             "images/null-sampling/paper": Preset(
@@ -150,10 +158,7 @@ class INN(Autoencoder):
             ),
         },
     )
-    trains_on_y = False
     dial = "reversal_weight"
-    released = "z_y"
-    sensitive = "z_s"
     flow: Chain | PixelFlow
 
     def __init__(
@@ -163,19 +168,17 @@ class INN(Autoencoder):
         depth: int = 4,
         flow_hidden: int = 64,
         levels: int = 3,
-        bits: int = 5,
         autoencoder_share: float = 0.4,
         code_noise: float = 0.2,
         flow_noise: float = 0.2,
         reversal_weight: float = 1.0,
         adversaries: int = 1,
         head_hidden: Sequence[int] = (128, 128),
-        reset_chance: float = 1 / 5000,
         **shared: Any,
     ) -> None:
         super().__init__(**shared)
-        if min(depth, flow_hidden, levels, adversaries) < 1 or not 1 <= bits <= 8:
-            raise FairbenchError("depth, flow_hidden, levels and adversaries start at 1, and bits is 1 to 8.")
+        if min(depth, flow_hidden, levels, adversaries) < 1:
+            raise FairbenchError("depth, flow_hidden, levels and adversaries start at 1.")
         if not 0 < autoencoder_share < 1:
             raise FairbenchError(f"autoencoder_share must be between 0 and 1, not {autoencoder_share}.")
         self.on_pixels = flow_on == "pixels"
@@ -184,12 +187,7 @@ class INN(Autoencoder):
             if not shape or shape[1] % 2**levels:
                 raise FairbenchError(f"A flow on pixels needs images of a multiple of {2**levels} px.")
             self.latents = math.prod(shape)
-        if not 0 < sensitive_size < self.latents:
-            raise FairbenchError(f"sensitive_size must be from 1 to {self.latents - 1}.")
-        self.blocks = {"z_y": self.latents - sensitive_size, "z_s": sensitive_size}
-        self.adversaries: Any = nn.ModuleList(
-            Adversary(self.blocks["z_y"], *head_hidden, self.groups) for _ in range(adversaries)
-        )
+        self.oppose(sensitive_size, adversaries, head_hidden)
         if self.on_pixels:
             self.flow = PixelFlow(self.data.row_shape, levels, depth, flow_hidden)
         else:
@@ -202,11 +200,9 @@ class INN(Autoencoder):
                 Stage(1 - autoencoder_share, [self.flow, self.adversaries]),
             ]
         self.caveat = "Its flow reads " + ("pixels." if self.on_pixels else "a frozen autoencoder's code.")
-        self.bins = 2**bits
         self.code_noise = code_noise
         self.flow_noise = flow_noise
         self.reversal_weight = reversal_weight
-        self.reset_chance = reset_chance
 
     def start_at(self, x: Tensor) -> None:
         if isinstance(self.flow, PixelFlow):
@@ -214,28 +210,19 @@ class INN(Autoencoder):
         else:
             super().start_at(x)
 
-    @property
-    def prefers_bfloat16(self) -> bool:
-        return super().prefers_bfloat16 and not self.on_pixels
-
-    def dequantised(self, x: Tensor, within: Tensor | float) -> Tensor:
-        """Each pixel at the share `within` of its bin, still in [-1, 1]."""
-        index = ((x + 1) * 127.5).round().div(256 // self.bins, rounding_mode="floor")
-        return (index + within) * (2 / self.bins) - 1
+    def prefers_bfloat16(self, on_gpu: bool) -> bool:
+        return super().prefers_bfloat16(on_gpu) and not self.on_pixels
 
     def flow_input(self, x: Tensor) -> Tensor:
-        return self.dequantised(x, 0.5) if self.on_pixels else self.encoder(x).float()
+        return super().flow_input(x) if self.on_pixels else self.encoder(x).float()
 
-    def code(self, x: Tensor) -> Tensor:
-        return self.flow(self.flow_input(x))[0][:, : self.blocks["z_y"]]
+    def flow_output(self, h: Tensor) -> Tensor:
+        return super().flow_output(h) if self.on_pixels else self.decoder(h)
 
-    def means(self, batch: Batch) -> dict[str, Tensor]:
-        z, _ = self.flow(self.flow_input(batch.x))
-        return dict(zip(self.blocks, z.split(self.sizes, 1), strict=True))
-
-    def decode(self, codes: dict[str, Tensor]) -> Tensor:
-        h = self.flow.inverse(torch.cat(list(codes.values()), 1))
-        return h.clamp(-1, 1) if self.on_pixels else self.decoder(h)
+    def release_of(self, x: Tensor, noise: RowNoise | None) -> Tensor:
+        if noise is None or self.on_pixels:
+            return super().release_of(x, noise)
+        return self.z_y(self.flow_input(x) + self.flow_noise * noise(x, self.latents))
 
     def views(self) -> dict[str, Callable[[Split], Tensor] | None]:
         def part(split: Split, block: str) -> Tensor:
@@ -261,17 +248,5 @@ class INN(Autoencoder):
             h += self.flow_noise * self.noise(h)
         with nullcontext() if self.on_pixels else float32(h):  # The flow on a latent is small.
             z, log_det = self.flow(h)
-        z_y, s = self.gather(z[:, : self.blocks["z_y"]]), self.gather(batch.s)
-        fooled = torch.stack([adversary_loss(adversary.frozen(z_y), s) for adversary in self.adversaries])
-        learnt = torch.stack([adversary_loss(adversary.learning(z_y), s) for adversary in self.adversaries])
-        return {
-            "nll": negative_log_likelihood(z, log_det),
-            "reversal": -self.reversal_weight * fooled.mean(),
-            "adversary": learnt.mean(),
-        }
-
-    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
-        super().on_train_batch_start(batch, batch_idx)
-        for adversary, draw in zip(self.adversaries, torch.rand(len(self.adversaries)).tolist(), strict=True):
-            if draw < self.reset_chance:
-                adversary.reset()
+        terms = self.adversarial_terms(z, batch.s, self.reversal_weight)
+        return {"nll": negative_log_likelihood(z, log_det), **terms}

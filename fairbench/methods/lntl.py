@@ -3,7 +3,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.adversarial import divergence_from_uniform
 from fairbench.methods.erm import ERM
@@ -39,11 +39,17 @@ class LNTL(ERM):
         position=12,
         presets={
             "table/null-sampling": Preset(
-                search={"reversal_weight": [0.1, 0.5], "entropy_weight": [0.01, 1]}
+                search={"reversal_weight": [0.1, 0.5], "entropy_weight": [0.01, 1]},
+                space={"reversal_weight": Range(0.03, 3), "entropy_weight": Range(0.003, 3)},
             ),
-            "images/null-sampling": Preset(settings={"adversary_lr": 0.01}),
+            "images/null-sampling": Preset(
+                settings={"adversary_lr": 0.01},
+                space={"reversal_weight": Range(0.03, 3), "entropy_weight": Range(0.003, 3)},
+            ),
             "small-images/null-sampling": Preset(
-                settings={"adversary_lr": 0.01}, search={"reversal_weight": [0.1, 1]}
+                settings={"adversary_lr": 0.01},
+                search={"reversal_weight": [0.1, 1]},
+                space={"reversal_weight": Range(0.03, 3), "entropy_weight": Range(0.003, 3)},
             ),
         },
     )

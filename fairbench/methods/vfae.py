@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
-from fairbench.catalog.cards import MethodCard, Preset
+from fairbench.catalog.cards import MethodCard, Preset, Range
 from fairbench.data.split import Batch
 from fairbench.losses.discrepancy import mean_discrepancy
 from fairbench.methods.autoencoder import Conditional
@@ -44,10 +44,30 @@ class VFAE(Conditional):
         version=1,
         position=11,
         presets={
-            "table/null-sampling": Preset(search={"discrepancy_weight": [10, 100], "label_weight": [1, 10]}),
-            "images/null-sampling": Preset(settings={"label_weight": 100, "discrepancy_weight": 1000}),
+            "table/null-sampling": Preset(
+                search={"discrepancy_weight": [10, 100], "label_weight": [1, 10]},
+                space={
+                    "discrepancy_weight": Range(3, 3000),
+                    "label_weight": Range(0.3, 30),
+                    "release": ["sample", "mean"],
+                },
+            ),
+            "images/null-sampling": Preset(
+                settings={"label_weight": 100, "discrepancy_weight": 1000},
+                space={
+                    "discrepancy_weight": Range(1000, 1_000_000),
+                    "label_weight": Range(10, 1000),
+                    "release": ["sample", "mean"],
+                },
+            ),
             "small-images/null-sampling": Preset(
-                settings={"label_weight": 10}, search={"discrepancy_weight": [100, 1000]}
+                settings={"label_weight": 10},
+                search={"discrepancy_weight": [100, 1000]},
+                space={
+                    "discrepancy_weight": Range(100, 100_000),
+                    "label_weight": Range(1, 100),
+                    "release": ["sample", "mean"],
+                },
             ),
         },
     )

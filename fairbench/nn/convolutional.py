@@ -80,9 +80,9 @@ class AsMap(nn.Unflatten):
         return super().forward(h).contiguous(memory_format=torch.channels_last)
 
 
-def small_decoder(latents: int, size: int) -> nn.Sequential:
+def small_decoder(latents: int, size: int, width: int) -> nn.Sequential:
     """It works at a quarter of the size, where convolutions are cheap, and ends in a pixel shuffle."""
-    width, side = 32, size // 8
+    side = size // 8
     return nn.Sequential(
         nn.Linear(latents, width * side**2),
         relu(),
@@ -127,13 +127,13 @@ class UpBlock(nn.Module):
         return self.relu(self.residual(h) + self.shortcut(h))
 
 
-def resnet_decoder(latents: int, size: int) -> nn.Sequential:
-    """ResNet-18's widths in reverse, with one block for each halving."""
-    side = size // 32
+def resnet_decoder(latents: int, size: int, width: int) -> nn.Sequential:
+    """One block for each halving, down to `width` channels. At 32 it has ResNet-18's widths in reverse."""
+    side, widths = size // 32, [width * 2**level for level in range(4, -1, -1)]
     return nn.Sequential(
-        nn.Linear(latents, 512 * side**2),
+        nn.Linear(latents, widths[0] * side**2),
         relu(),
-        AsMap(1, (512, side, side)),
-        *(UpBlock(inputs, outputs) for inputs, outputs in pairwise((512, 256, 128, 64, 32))),
-        nn.ConvTranspose2d(32, 3, 4, 2, 1),
+        AsMap(1, (widths[0], side, side)),
+        *(UpBlock(inputs, outputs) for inputs, outputs in pairwise(widths)),
+        nn.ConvTranspose2d(width, 3, 4, 2, 1),
     )

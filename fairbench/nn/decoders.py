@@ -42,6 +42,8 @@ def channels_last_rows(images: Tensor) -> Tensor:
 class ImageDecoder(nn.Module):
     """Latents to images in [-1, 1]. The loss is the absolute error, summed over pixels."""
 
+    weight = 1.0
+    """Of its error."""
     offset: Tensor
     order: Tensor | None
     """For each value of the network's output, as it lies in memory, its place in a channels-last image."""
@@ -75,4 +77,4 @@ class ImageDecoder(nn.Module):
         if self.order is not None:
             target, offset = target.index_select(1, self.order), offset.index_select(1, self.order)
         output = z.flatten(1) if self.is_dense else channels_last_rows(z)
-        return PixelError.apply(output, offset, target, self.squared) / len(x)
+        return PixelError.apply(output, offset, target, self.squared) / (len(x) / self.weight)

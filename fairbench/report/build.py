@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairbench.catalog.entries import dataset_title
+from fairbench.catalog.entries import dataset_title, method_title
 from fairbench.catalog.papers import NULL_SAMPLING, TABLE1, TABLE2
 from fairbench.catalog.recipes import PAPER
 from fairbench.errors import FairbenchError
 from fairbench.files import replacing, write_text
 from fairbench.report import (
+    cells,
     decision,
     front_plots,
     fronts,
@@ -31,6 +32,7 @@ from fairbench.report.layout import Table
 from fairbench.report.page import Answer, Picture, Section
 from fairbench.report.reading import reading_table
 from fairbench.results.account import AUDIT, AUDITED, SEARCH, Account
+from fairbench.results.cells import CELLS
 from fairbench.results.fronts import TUNE
 from fairbench.results.ownership import LATEX, LATEX_NOTE, MARKDOWN, PAGE, REPORT, require_replaceable
 from fairbench.results.records import FIGURES
@@ -100,6 +102,13 @@ def front_parts(standings: Standings, is_detail: bool) -> Iterator[Part]:
         yield Part(reach, draw=partial(page.weight_pictures, standings), is_detail=True)
 
 
+def cell_search_parts(trials: pd.DataFrame) -> Iterator[Part]:
+    yield Part(cells.choices(trials))
+    for (dataset, method), own in trials.groupby(["dataset", "method"]):
+        title = f"{method_title(method)} on {dataset_title(dataset)}: means over seeds, on validation rows"
+        yield Part(replace(tables.search(own.dropna(axis=1, how="all"), CELLS), title=title), is_detail=True)
+
+
 def point_opening(column: Column) -> Opening:
     name = column.dataset if column.profile != PAPER else f"{column.dataset}-{PAPER}"
     caption = "Each method at its chosen setting. The top left is best."
@@ -160,6 +169,8 @@ class Report:
         trials = pd.DataFrame(columns=["dataset", "method", "profile"])
         if (folder / TRIALS).exists():
             trials = read_csv(folder / TRIALS)
+        if name == CELLS and len(trials):
+            return cls(folder, name, [], list(cell_search_parts(trials)))
         if "trial" in results and len(trials):
             draw = partial(page.search_pictures, trials)
             return cls(folder, name, [], [Part(tables.search(trials, name), draw=draw)])
@@ -169,6 +180,8 @@ class Report:
         lay_out = null_sampling_parts if name == NULL_SAMPLING else paper_parts
         profiles = groupby(columns_of(results, trials, folder), lambda column: column.profile)
         parts = [part for _, columns in profiles for part in lay_out(name, list(columns))]
+        if name == TABLE1 and (beside := cells.beside_paper([part.column for part in parts if part.column])):
+            parts.insert(1, Part(beside, is_open=True))
         guides = {NULL_SAMPLING: [null_sampling.GUIDE], TABLE2: [notes.READING]}
         report = cls(folder, name, guides.get(name, [notes.READING, notes.TERMS]), parts)
         account = Account.read(folder)

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from fairbench.catalog.papers import SEEN_IN_PRETRAINING
+from fairbench.results.cells import is_pretrained
 from fairbench.results.summary import Column
 
 PAPER_SIZE = 128
@@ -60,11 +62,20 @@ def data_note(title: str, run: pd.Series) -> str:
 
 def column_notes(column: Column) -> list[str]:
     notes = [data_note(column.title, column.runs.iloc[0])] if len(column.runs) else []
-    sizes = {entry.title: int(size) for entry in column.entries if (size := entry.fact("latents"))}  # type: ignore[call-overload]
-    if len(set(sizes.values())) > 1:
-        usual = max(sizes.values(), key=list(sizes.values()).count)
-        others = ", ".join(f"{name} has {size}" for name, size in sizes.items() if size != usual)
-        notes.append(f"Encoders have {usual} latents; {others}.")
+    for fact, noun in (("latents", "Latents"), ("backbone", "Backbone")):
+        known = {entry.title: value for entry in column.entries if (value := entry.fact(fact))}
+        values = [f"{value:.0f}" if isinstance(value, float) else str(value) for value in known.values()]
+        if len(set(values)) > 1:
+            usual = max(values, key=values.count)
+            others = [
+                f"{name} has {value}" for name, value in zip(known, values, strict=True) if value != usual
+            ]
+            notes.append(f"{noun}: {usual}, but {', '.join(others)}.")
+    if starts := sorted(
+        {str(entry.fact("backbone")) for entry in column.entries if is_pretrained(entry.runs)}
+    ):
+        notes.append(f"Encoders start from {', '.join(starts)}. The paper does not say how its own began.")
+        notes += filter(None, [SEEN_IN_PRETRAINING.get(column.dataset)])
     for entry in column.entries:
         if entry.caveat:
             notes.append(f"† {entry.title}: {entry.caveat}")

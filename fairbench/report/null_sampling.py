@@ -64,7 +64,10 @@ def rows_of(column: Column) -> dict[str, list[str]]:
         if runs.empty:
             rows[name] = [re.split("[,.]| in the", entry.problems[0])[0], *[""] * 8]
             continue
-        acc, paper = entry.estimates["acc"], NULL_PUBLISHED.get((column.dataset, entry.method), {})
+        acc, paper = (
+            entry.estimates["acc"],
+            NULL_PUBLISHED.get((column.dataset, entry.method.partition("-pixels")[0]), {}),
+        )
         rows[name] = [
             f"{short(acc.mean)} ±{short(acc.margin)}{flag(entry)}",
             short(paper[column.bias]) if column.bias in paper and column.bias is not None else "",
@@ -107,7 +110,7 @@ def detail(column: Column) -> Table:
     heading = ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Release", "n", "Trials"]
     rows = [[name, *row] for name, row in rows_of(column).items()]
     filled = [index for index in range(len(heading)) if any(row[index] for row in rows)]
-    caveats = [f"{entry.title}: {entry.caveat}" for entry in column.entries if entry.method == NULL_METHOD]
+    caveats = [f"{entry.title}: {entry.caveat}" for entry in column.entries if entry.caveat]
     return Table(
         f"{column.title}, {column.profile} profile",
         [heading[index] for index in filled],

@@ -61,6 +61,8 @@ class Record:
     setting: str
     """The hash of all that decides its result, except the seed."""
     evaluation: int = 1
+    brief: bool | None = None
+    """True if only the probe has scored it: no attacker, and no further label."""
     model: ModelFacts
     data: Mapping[str, Any]
     """The data module's `provenance`."""

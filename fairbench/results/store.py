@@ -29,6 +29,8 @@ VALIDATED = [
     "weighted_acc",
     "weighted_majority_acc",
     "expected_dp",
+    "mlp_acc",
+    *RECOVERY[:2],
 ]
 """The metrics that a choice may read, each from its column `val_NAME`."""
 FAILED = "failed: "

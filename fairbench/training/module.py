@@ -52,12 +52,14 @@ class TrainingModule(LightningModule):
         kernel_lr: float | None,
         weight_decay: float,
         beta2: float,
+        pretrained_lr: float | None,
     ) -> None:
         super().__init__()
         self.data = data
         # Plain floats, since they reach the checkpoint, where a NumPy scalar would be refused as unsafe.
         self.lr = float(lr)
         self.adversary_lr = float(lr if adversary_lr is None else adversary_lr)
+        self.pretrained_lr = float(lr if pretrained_lr is None else pretrained_lr)
         self.kernel_lr = float(kernel_lr or 0)
         self.weight_decay = float(weight_decay)
         self.beta2 = float(beta2)
@@ -147,7 +149,7 @@ class TrainingModule(LightningModule):
         if not 0 <= steps < math.inf:
             raise FairbenchError(NO_LENGTH)
         optimizer = Optimizer(
-            parameter_groups(self, self.adversary_lr, self.kernel_lr),
+            parameter_groups(self, self.adversary_lr, self.kernel_lr, self.pretrained_lr),
             self.lr,
             (0.9, self.beta2),
             weight_decay=self.weight_decay,

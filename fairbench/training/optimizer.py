@@ -7,23 +7,29 @@ import torch
 from torch import Tensor, nn
 
 from fairbench.nn.heads import Opponent
+from fairbench.nn.pretrained import Pretrained
 
 MOMENTUM = 0.8
 QUINTIC = (3.4445, -4.775, 2.0315)
 """Muon's polynomial, which is steep at 0 and keeps a singular value near 1 once it is there."""
 
 
-def parameter_groups(module: nn.Module, adversary_lr: float, kernel_lr: float) -> list[dict[str, Any]]:
+def parameter_groups(
+    module: nn.Module, adversary_lr: float, kernel_lr: float, pretrained_lr: float
+) -> list[dict[str, Any]]:
     parts = list(module.modules())
     opposed = [p for part in parts if isinstance(part, Opponent) for p in part.parameters()]
     # A convolution without a bias is batch-normalised, so the size of its steps is all that matters.
     normalised = [part.weight for part in parts if isinstance(part, nn.Conv2d) and part.bias is None]
-    kernels = normalised if kernel_lr else []
-    taken = {*opposed, *kernels}
+    pretrained = [p for part in parts if isinstance(part, Pretrained) for p in part.parameters()]
+    taken: set[Tensor] = {*opposed, *pretrained}
+    kernels = [p for p in normalised if kernel_lr and p not in taken]
+    taken.update(kernels)
     groups: list[dict[str, Any]] = [
         {"params": [p for p in module.parameters() if p not in taken]},
         {"params": opposed, "lr": adversary_lr, "weight_decay": 0.0},
         {"params": kernels, "lr": kernel_lr, "orthogonal": True},
+        {"params": pretrained, "lr": pretrained_lr},
     ]
     return [group for group in groups if group["params"]]
 

@@ -1,6 +1,7 @@
 """CelebA (Liu, Luo, Wang and Tang 2015)."""
 
 from collections.abc import Container
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,35 @@ def read_column(
                 f"and one of {', '.join(allowed)} for {column}."
             )
     return {name: int(fields[index]) for name, fields in rows.items()}
+
+
+@lru_cache(maxsize=1)
+def listing_of(
+    lists: tuple[tuple[Path, int, int], ...], found: tuple[tuple[str, str], ...], labels: tuple[str, ...]
+) -> Listing:
+    """The lists take seconds to read, so a worker's runs share them while their times and sizes hold."""
+    (attribute_list, *_), (partition_list, *_) = lists
+    lines, images = read_list(attribute_list), dict(found)
+    heading = next((fields for fields in lines if "Smiling" in fields), None)
+    if heading is None:
+        raise FairbenchError(f"{attribute_list} has no line with the names of CelebA's attributes.")
+    attributes = [name for name in heading if name != FILE]
+    # Kaggle's list heads the column of file names, and the official one does not.
+    heading = heading if FILE in heading else [FILE, *heading]
+    values = {
+        name: read_column(
+            attribute_list, lines, heading, require_known(name, attributes, "attribute"), images
+        )
+        for name in labels
+    }
+    parts = read_column(partition_list, read_list(partition_list), [FILE, "partition"], "partition", images)
+    files = [name for name in images if name in values[labels[0]] and name in parts]
+    return Listing(
+        [images[name] for name in files],
+        {name: np.array([column[file] == 1 for file in files]) for name, column in values.items()},
+        {"not in the lists": len(images) - len(files)},
+        np.array([parts[name] for name in files]),
+    )
 
 
 class CelebA(ImageDataModule):
@@ -85,28 +115,5 @@ class CelebA(ImageDataModule):
         super().__init__(target, sensitive, **shared)
 
     def listing(self, located: Located) -> Listing:
-        attribute_list, partition_list = located.files
-        lines = read_list(attribute_list)
-        heading = next((fields for fields in lines if "Smiling" in fields), None)
-        if heading is None:
-            raise FairbenchError(f"{attribute_list} has no line with the names of CelebA's attributes.")
-        attributes = [name for name in heading if name != FILE]
-        # Kaggle's list heads the column of file names, and the official one does not.
-        heading = heading if FILE in heading else [FILE, *heading]
-        images = located.images
-        values = {
-            name: read_column(
-                attribute_list, lines, heading, require_known(name, attributes, "attribute"), images
-            )
-            for name in (self.target, self.sensitive, *self.transfer)
-        }
-        parts = read_column(
-            partition_list, read_list(partition_list), [FILE, "partition"], "partition", images
-        )
-        files = [name for name in images if name in values[self.target] and name in parts]
-        return Listing(
-            [images[name] for name in files],
-            {name: np.array([column[file] == 1 for file in files]) for name, column in values.items()},
-            {"not in the lists": len(images) - len(files)},
-            np.array([parts[name] for name in files]),
-        )
+        files = tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in located.files)
+        return listing_of(files, tuple(located.images.items()), (self.target, self.sensitive, *self.transfer))

@@ -1,0 +1,95 @@
+"""`fairbench tune --published`: a search for each cell of the papers' tables. It scores no test row."""
+
+import json
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from fairbench.catalog.cards import Range
+from fairbench.experiments.sampling import OPENING, Sampler, at
+from fairbench.experiments.search import Search
+from fairbench.results.cells import TOLERANCES, merits, thresholds
+from fairbench.results.ledger import Ledger
+from fairbench.results.selection import Rule
+
+LADDER = (3 / 8, 3 / 4, 1 / 8, 9 / 16)
+"""The first trials' fairness weights, as places in its range. The first two have the usual release."""
+LEADERS_ON_TABLES = 3
+"""So many trials get every seed where runs are cheap, and elsewhere one."""
+
+
+@dataclass(frozen=True)
+class CellSampler(Sampler):
+    cell: tuple[str, str, str | None] = ("", "", None)
+    """Its dataset, method and protocol."""
+
+    def on_ladder(self, number: int) -> dict[str, Any] | None:
+        """The usual settings at several weights, and then a Latin hypercube over the whole space."""
+        if number >= OPENING:
+            return None
+        setting: dict[str, Any] = {}
+        rung, rungs = number - len(LADDER), OPENING - len(LADDER)
+        for name, values in self.space.items():
+            if rung >= 0:
+                place = (random.Random(f"{name} {self.seed}").sample(range(rungs), rungs)[rung] + 0.5) / rungs
+                is_range = isinstance(values, Range)
+                setting[name] = at(place, values) if is_range else values[int(place * len(values))]  # type: ignore[arg-type, index]
+            elif not isinstance(values, Range):
+                setting[name] = values[number // 2 % len(values) if name == "release" else 0]
+            elif name == self.dial:
+                setting[name] = at(LADDER[number], values)
+        return setting
+
+    def losses(self, number: int, results: pd.DataFrame) -> pd.DataFrame:
+        found = -merits(results, *self.cell)
+        return found.reindex(results.index, fill_value=1000).to_frame()
+
+
+class CellSearch(Search):
+    """It has the wide space, and the best trials so far get the next seed."""
+
+    is_wide = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.cell = (*self.pair, self.recipe.protocol)
+        if "leakage" not in thresholds(*self.cell):
+            self.flags = [*self.flags, "--brief=true"]
+
+    def sampler(self) -> Sampler:
+        return CellSampler(self.space, self.recipe.method.dial, self.gaps, self.sampler_seed, self.cell)
+
+    def leaders(self, means: pd.DataFrame, count: int) -> list[int]:
+        return list(merits(means, *self.cell).index[:count])
+
+    def promoted(self, means: pd.DataFrame) -> list[int]:
+        return sorted(self.leaders(means, max(1, len(means) // 5))) or [0]
+
+    def wanted(self) -> Iterable[int]:
+        return self.leaders(self.means, LEADERS_ON_TABLES if self.recipe.dataset.input == "table" else 1)
+
+    def record(self, ledger: Ledger) -> pd.DataFrame:
+        """Its rows of `trials.csv`. A trial that was pruned has the figures of its short run."""
+        pruned = dict.fromkeys(self.settings.keys() - set(self.means.index), 1)
+        short = [self.means_of(ledger, self.keys(pruned, self.first_length))] if pruned else []
+        means = pd.concat([self.means.assign(length=1.0), *short]).sort_index()
+        facts = {
+            **dict(zip(("dataset", "method"), self.pair, strict=True)),
+            "profile": self.recipe.profile,
+            "setup": self.recipe.setup,
+            "trial": [json.dumps(self.settings[number]) for number in means.index],
+            "dial": self.recipe.method.dial,
+        }
+        figures = means[["weight", "seeds", "status", *TOLERANCES, "dp"]].round(5)
+        return (
+            pd.DataFrame(facts, means.index)
+            .join(figures)
+            .assign(
+                length=means["length"].fillna(self.first_length),
+                eligible=Rule().eligible(means),
+                chosen=means.index.isin(self.leaders(self.means, 1)),
+            )
+        )

@@ -41,6 +41,7 @@ PATHS = {
     "bfloat16": "--trainer.precision=bf16-mixed",
     "compile": "--compile=true",
 }
+BRIEF = "--brief=true"
 RESNET, IMAGES = "fades-step-resnet", 100
 EPOCHS = 20
 
@@ -80,7 +81,12 @@ class Checker:
     def seconds(self, work: str, side: str, *flags: str) -> float:
         small = ["--data.batch_size=4"]
         if work == RESNET:
-            small += ["--data.image_size=32", "--data.rows=8", "--model.latents=128"]
+            small += [
+                "--data.image_size=32",
+                "--data.rows=8",
+                "--model.latents=128",
+                "--model.decoder_scale=0.1",
+            ]
         if (work, side, *flags) not in self.times:
             given = [*flags, *small] if self.rehearse else flags
             self.times[work, side, *flags] = steps.seconds(work, side, given, 1 if self.rehearse else None)
@@ -134,11 +140,11 @@ class Checker:
 
     @cached_property
     def plain(self) -> pd.DataFrame:
-        return self.runs("adult", 4, PLAIN)
+        return self.runs("adult", 4, [*PLAIN, BRIEF])
 
     def same_metrics(self, flags: Sequence[str] = (), devices: int = 1, seeds: int = 4) -> Check:
         """Whether each mean is within the 95% interval that the seeds of both sides give."""
-        fast = self.runs("adult", seeds, [*PLAIN, *flags], devices)
+        fast = self.runs("adult", seeds, [*PLAIN, BRIEF, *flags], devices)
         pairs = {name: [Estimate(runs[name].to_numpy()) for runs in (self.plain, fast)] for name in TRIPLE}
         note = ", ".join(
             f"{name} {one.mean:.3f} and {other.mean:.3f}" for name, (one, other) in pairs.items()

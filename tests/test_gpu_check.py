@@ -8,7 +8,9 @@ from benchmarks import gpu_check, publish
 from benchmarks.gpu_check import Check, Checker
 
 
-def test_the_rehearsal_takes_every_part_and_its_record_fills_the_speed_page(in_process, tmp_path):
+def test_the_rehearsal_takes_every_part_and_its_record_fills_the_speed_page(
+    in_process, short_probe, tmp_path
+):
     out = tmp_path / "gpu-check"
     checks = {check.work: check for check in gpu_check.check(out, rehearse=True)}
     assert checks.pop("Adult's metrics on two cards").status == "skipped"

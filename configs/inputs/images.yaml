@@ -3,6 +3,16 @@ quick:
   seeds: 3
   search: {seeds: 1, metric: score}
   space: {lr: {min: 0.0005, max: 0.006}, weight_decay: {min: 0.003, max: 0.3}}
+  wide: {backbone: [pooled, conv], kernel_lr: [0.02, null], trainer.max_steps: [2400, 4800]}
+  wide_autoencoders: {latents: [128, 256, 512], decoder_scale: [1, 2], pixel_weight: [1, 0.25, 4]}
+  wide_without_y: # The same choices, with those first that suit a reconstruction.
+    backbone: [conv, pooled]
+    kernel_lr: [null, 0.02]
+    latents: [256, 512, 128]
+    decoder_scale: [2, 1]
+    pixel_weight: [4, 1, 0.25]
+    lr: [0.001, 0.003]
+    weight_decay: [0, 0.1]
   data: {batch_size: 64}
   trained:
     model: {backbone: pooled, latents: 128, kernel_lr: 0.02, weight_decay: 0.1, beta2: 0.99}
@@ -11,13 +21,17 @@ quick:
 paper:
   inherits: quick
   large: true
-  seeds: 5
+  seeds: 3
   search: {seeds: 1, metric: score}
   space: {lr: {min: 0.0001, max: 0.001}, weight_decay: {min: 0.001, max: 0.1}}
+  wide: {dropped_stages: [1, 0, 2], pretrained_lr: [0.001, 0.0002, 0.00003], trainer.max_steps: [600, 1200]}
+  wide_without_y: {pretrained_lr: [0.0002, 0.00003, 0.001], pixel_weight: [1, 0.25]}
   data: {batch_size: 128, image_size: 128}
   trained:
-    model: {backbone: pretrained, latents: 512, lr: 0.001, weight_decay: 0.01, beta2: 0.99}
+    model: {backbone: pretrained, dropped_stages: 1, latents: 512, lr: 0.001, weight_decay: 0.01, beta2: 0.99}
     trainer: {max_epochs: -1, max_steps: 600}
+  autoencoders: # With four times the pixels, the loss weights of `quick` then keep their meaning.
+    model: {pixel_weight: 0.25, decoder_scale: 0.5}
 
 null-sampling:
   seeds: 1

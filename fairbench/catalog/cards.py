@@ -72,6 +72,7 @@ class MethodCard(Card):
 
     dial: str | None = None
     """The catalogue fills in this and the rest."""
+    trains_on_y: bool = True
     bases: frozenset[str] = frozenset()
     given_as: str = ""
     """The name, class path or file by which a config can ask for it."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from fairbench.catalog import cards
 
-ATTRIBUTES = ("card", "variants", "dial")
+ATTRIBUTES = ("card", "variants", "dial", "trains_on_y")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
@@ -41,11 +42,12 @@ def methods() -> dict[str, MethodCard]:
     found = []
     for name, declared in method_classes().items():
         if "card" in declared.attributes:
-            dial = next((one.attributes["dial"] for one in lineage(name) if "dial" in one.attributes), None)
+            inherited = ChainMap(*(one.attributes for one in lineage(name)))
+            facts = {key: inherited[key] for key in ("dial", "trains_on_y") if key in inherited}
             bases = frozenset(one.name for one in lineage(name))
             for card in (declared.attributes["card"], *declared.attributes.get("variants", ())):
                 path = f"fairbench.methods.{name}"
-                found.append(replace(card, class_path=path, dial=dial, bases=bases, given_as=card.name))
+                found.append(replace(card, class_path=path, bases=bases, given_as=card.name, **facts))
     return in_order(found)
 
 
@@ -129,5 +131,6 @@ def method(name: str) -> MethodCard:
         given_as=name,
         class_path=name,
         dial=getattr(kind, "dial", None),
+        trains_on_y=getattr(kind, "trains_on_y", True),
         bases=frozenset(one.__name__ for one in kind.__mro__),
     )

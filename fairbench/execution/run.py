@@ -91,8 +91,8 @@ class Run:
         limits = self.options.trainer
         if limits.max_epochs in (None, -1) and limits.max_steps == -1 and command == "fit":
             raise FairbenchError(NO_LENGTH)
-        if self.options.brief and (self.options.score_test or command != "fit"):
-            raise FairbenchError("--brief is for a search's `fit`, and needs --score_test false.")
+        self.options.brief &= command == "fit"
+        self.options.score_test &= not self.options.brief
         self.config = self.cli.resolved()
         self.identity = Identity(type(self.method), type(self.data), self.data.fingerprint)
         self.setting = self.identity.hash(self.config)

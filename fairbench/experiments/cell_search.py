@@ -15,7 +15,7 @@ from fairbench.results.cells import TOLERANCES, merits, thresholds
 from fairbench.results.ledger import Ledger
 from fairbench.results.selection import Rule
 
-LADDER = (3 / 8, 3 / 4, 1 / 8, 9 / 16)
+LADDER = (1 / 8, 9 / 16, 3 / 8, 3 / 4)
 """The first trials' fairness weights, as places in its range. The first two have the usual release."""
 LEADERS_ON_TABLES = 3
 """So many trials get every seed where runs are cheap, and elsewhere one."""

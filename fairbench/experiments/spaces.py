@@ -32,7 +32,9 @@ def declared(recipe: Recipe) -> Space:
 
 
 def shared(recipe: Recipe, key: str) -> dict[str, Range | Sequence[Setting]]:
-    return dict(space_in(Path(recipe.dataset.input), recipe.shared.get(key, {})))
+    """Of its kind of input, and then of its dataset."""
+    given = recipe.shared.get(key, {}) | recipe.dataset.config.get(recipe.setup, {}).get(key, {})
+    return dict(space_in(Path(recipe.dataset.input), given))
 
 
 def space_of(recipe: Recipe, pinned: Collection[str] = (), wide: bool = False) -> Space:
@@ -50,7 +52,13 @@ def space_of(recipe: Recipe, pinned: Collection[str] = (), wide: bool = False) -
         space = shared(recipe, "space") | space
     if wide and method.trains:
         own = shared(recipe, "wide_autoencoders") if "Autoencoder" in method.bases else {}
-        space = shared(recipe, "wide") | own | space | dict(recipe.preset.wide if recipe.preset else {})
+        space = shared(recipe, "wide") | own | space
+        space |= {} if method.trains_on_y else shared(recipe, "wide_without_y")
+        owner = entries.method(method.follows) if method.follows and method.fixed else method
+        space |= next(
+            (one.wide for one in (recipe.preset, replace(recipe, method=owner).preset) if one and one.wide),
+            {},
+        )
     fixed = {*pinned, *(f"model.{name}" for name in method.fixed)}
     fixed |= {f"{section}.{name}" for section, values in method.changes.items() for name in values}
     space = {

@@ -1,5 +1,6 @@
 """FairDisCo's distance covariance between Gaussian posteriors and groups (Liu et al. 2022)."""
 
+import math
 from typing import Any
 
 import torch
@@ -15,14 +16,14 @@ TILE = 128
 class WeightedOverlap(torch.autograd.Function):
     """sum_ij (a_i . a_j) K_ij, where, with t = v_i + v_j,
 
-        K_ij = prod_d (t / 2)^(-1/2) exp(-(m_i - m_j)^2 / 2t)
+        K_ij = exp(log_factor) prod_d (t / 2)^(-1/2) exp(-(m_i - m_j)^2 / 2t)
 
     The gradient reuses the value's own terms, so both are summed block by block over half of the pairs,
     and no tensor of all pairs and dimensions is kept for the backward pass.
     """
 
     @staticmethod
-    def forward(ctx: Any, mean: Tensor, variance: Tensor, a: Tensor) -> Tensor:
+    def forward(ctx: Any, mean: Tensor, variance: Tensor, a: Tensor, log_factor: float) -> Tensor:
         rows, size = mean.shape
         # Up to a multiple of four dimensions, with unit Gaussians, which add a factor of 1.
         spare = (0, 0, 0, -size % 4)
@@ -40,6 +41,7 @@ class WeightedOverlap(torch.autograd.Function):
                 # A log for four dimensions, since a product of many more could leave float32's range.
                 first, second, third, fourth = precision.chunk(4)
                 log_k = (first * second).mul_(third).mul_(fourth).log_().sum(0) - gap.mul_(ratio).sum(0)
+                log_k = log_k.add_(2 * log_factor) if log_factor else log_k
                 # The floor keeps far pairs, which add nothing, from becoming slow subnormal numbers.
                 terms = log_k.mul_(0.5).clamp_(-50, 50).exp_().mul_(a_i @ a[j].T)
                 total.add_(terms.sum(), alpha=1 if i == j else 2)
@@ -55,16 +57,18 @@ class WeightedOverlap(torch.autograd.Function):
         return total
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None, None]:
         grad_m, grad_v = ctx.saved_tensors
-        return grads[0] * grad_m, grads[0] * grad_v, None
+        return grads[0] * grad_m, grads[0] * grad_v, None, None
 
 
 @without_autocast
-def distance_covariance(mean: Tensor, variance: Tensor, one_hot: Tensor) -> Tensor:
-    """sum_a integral (q(z, a) - q(z) p(a))^2 dz over the batch, times (4 pi)^(d/2).
+def distance_covariance(mean: Tensor, variance: Tensor, one_hot: Tensor, scaled: bool = True) -> Tensor:
+    """sum_a integral (q(z, a) - q(z) p(a))^2 dz over the batch and, if `scaled`, times (4 pi)^(d/2).
 
     The factor makes the overlap of two equal unit Gaussians 1 in any dimension d.
     """
     centred = (one_hot - one_hot.mean(0)) / len(one_hot)
-    return WeightedOverlap.apply(mean, variance, centred)
+    return WeightedOverlap.apply(
+        mean, variance, centred, 0 if scaled else -mean.shape[1] / 2 * math.log(4 * math.pi)
+    )

@@ -82,6 +82,7 @@ class FADES(Autoencoder):
                     "label_weight": Range(1000, 30_000),
                     "release": ["mean", "sample"],
                 },
+                wide={"beta": Range(0.1, 1), "tc_weight": Range(10, 3000), "code_size": [16, 4, 2]},
             ),
             "images/paper": Preset(
                 settings={"code_size": 32, "head_hidden": 256},
@@ -97,6 +98,11 @@ class FADES(Autoencoder):
                     "beta": 0.5,
                 },
                 search={"label_weight": [300, 600], "weight_decay": [0.05, 0.3]},
+                space={
+                    "cmi_weight": Range(3, 1000),
+                    "label_weight": Range(100, 2000),
+                    "tc_weight": Range(1, 100),
+                },
             ),
         },
     )

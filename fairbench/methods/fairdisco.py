@@ -27,6 +27,8 @@ class FairDisCo(Conditional):
     Args:
         dependence_weight: beta.
         latents: Keep it near 8. In many dimensions no two posteriors overlap, and V no longer sees s.
+        scaled: If not, V lacks that factor, as the authors' does. In many dimensions a scaled V caps
+            what z may hold at a few nats, and an unscaled one vanishes, which leaves a conditional VAE.
         release: A sample, as the authors release. The means can leak what samples hide.
 
     Example:
@@ -58,26 +60,39 @@ class FairDisCo(Conditional):
                     "latents": Range(8, 128, whole=True),
                     "release": ["sample", "mean"],
                 },
+                wide={"latents": [256, 128, 32, 10], "scaled": [False, True], "release": ["mean", "sample"]},
             ),
-            "images/paper": Preset(search={"dependence_weight": [0, 1, 32, 10000], "lr": [0.0003, 0.001]}),
-            "small-images": Preset(search={"dependence_weight": [0.1, 10], "weight_decay": [0.05, 0.3]}),
+            "images/paper": Preset(
+                search={"dependence_weight": [0, 1, 32, 10000], "lr": [0.0003, 0.001]},
+                wide={"latents": [512, 128, 10], "scaled": [False, True], "release": ["mean", "sample"]},
+            ),
+            "small-images": Preset(
+                search={"dependence_weight": [0.1, 10], "weight_decay": [0.05, 0.3]},
+                space={"dependence_weight": Range(0.01, 100)},
+            ),
         },
     )
     trains_on_y = False
     dial = "dependence_weight"
 
     def __init__(
-        self, dependence_weight: float = 10.0, latents: int = 8, release: Release = "sample", **shared: Any
+        self,
+        dependence_weight: float = 10.0,
+        latents: int = 8,
+        release: Release = "sample",
+        scaled: bool = True,
+        **shared: Any,
     ) -> None:
         super().__init__(latents=latents, release=release, **shared)
         self.dependence_weight = dependence_weight
+        self.scaled = scaled
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         posterior = self.posterior(batch.x)
         s = one_hot(batch.s, self.groups).float()
-        dependence = distance_covariance(*map(self.gather, (posterior.mean, posterior.log_var.exp(), s)))
+        mean, variance, s = map(self.gather, (posterior.mean, posterior.log_var.exp(), s))
         return {
             "reconstruction": self.error(self.sample(posterior), batch),
             **self.kl_terms(posterior.kl()),
-            "dependence": self.dependence_weight * dependence,
+            "dependence": self.dependence_weight * distance_covariance(mean, variance, s, self.scaled),
         }

@@ -63,13 +63,17 @@ class FairFactorVAE(Autoencoder):
                     "tc_weight": Range(1, 40),
                     "release": ["mean", "sample"],
                 },
+                wide={"confusion_weight": Range(30, 100_000), "tc_weight": [1, 0.1, 10]},
             ),
             "images/paper": Preset(
                 settings={"adversary_lr": 0.001},
                 search={"confusion_weight": [0, 100, 1000, 10000], "tc_weight": [10, 40]},
+                wide={"confusion_weight": Range(30, 100_000), "tc_weight": [1, 0.1, 10]},
             ),
             "small-images": Preset(
-                settings={"tc_weight": 3}, search={"confusion_weight": [3, 30], "weight_decay": [0.05, 0.3]}
+                settings={"tc_weight": 3},
+                search={"confusion_weight": [3, 30], "weight_decay": [0.05, 0.3]},
+                space={"confusion_weight": Range(1, 300), "tc_weight": Range(0.1, 10)},
             ),
         },
     )

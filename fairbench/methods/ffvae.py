@@ -62,14 +62,17 @@ class FFVAE(Autoencoder):
                     "sensitive_weight": Range(100, 10_000),
                     "release": ["mean", "sample"],
                 },
+                wide={"tc_weight": Range(0.5, 3000)},
             ),
             "images/paper": Preset(
                 settings={"adversary_lr": 0.001},
                 search={"tc_weight": [0, 30, 256, 3000], "sensitive_weight": [1000, 4000]},
+                wide={"tc_weight": Range(0.5, 3000)},
             ),
             "small-images": Preset(
                 settings={"tc_weight": 3},
                 search={"sensitive_weight": [100, 600], "weight_decay": [0.05, 0.3]},
+                space={"tc_weight": Range(0.3, 30), "sensitive_weight": Range(30, 1000)},
             ),
         },
     )

@@ -67,6 +67,7 @@ class GVAE(Autoencoder):
                     "label_weight": Range(1000, 30_000),
                     "release": ["mean", "sample"],
                 },
+                wide={"code_size": [16, 4, 2]},
             ),
             "images/paper": Preset(
                 settings={"adversary_lr": 0.001, "code_size": 32, "head_hidden": 256},
@@ -75,6 +76,7 @@ class GVAE(Autoencoder):
             "small-images": Preset(
                 settings={"label_weight": 600},
                 search={"label_weight": [300, 600], "weight_decay": [0.05, 0.3]},
+                space={"inhibition_weight": Range(3, 1000), "label_weight": Range(100, 2000)},
             ),
         },
     )

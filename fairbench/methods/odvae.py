@@ -73,6 +73,7 @@ class ODVAE(Autoencoder):
                     "prior_weight": Range(0.0003, 0.1),
                     "release": ["mean", "sample"],
                 },
+                wide={"code_size": [16, 4, 2]},
             ),
             "images/paper": Preset(
                 settings={"code_size": 32, "head_hidden": 256},
@@ -81,6 +82,8 @@ class ODVAE(Autoencoder):
             "small-images": Preset(
                 settings={"label_weight": 300, "prior_weight": 0.003},
                 search={"label_weight": [300, 600], "weight_decay": [0.05, 0.3]},
+                space={"entropy_weight": Range(0.03, 10), "prior_weight": Range(0.001, 0.03)},
+                wide={"label_weight": [30, 300, 5]},
             ),
         },
     )

@@ -1,6 +1,7 @@
 """Every shipped config passes `fit` and `test`: on the real Adult, and on miniature image files."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -49,15 +50,15 @@ def test_fit_then_test(config, fairbench, tmp_path):
 
 @pytest.mark.parametrize("config", [path for path in paths_of("paper") if RECIPES[path].method.trains])
 def test_the_paper_networks_take_a_step(config):
-    run = Run("fit", ["--config", str(config)])
+    run = Run("fit", ["--config", str(config), "--model.decoder_scale=0.1"])
     batch = run.data.splits.train.batch(slice(2))
     loss = sum(all_losses(run.method, batch).values())
     loss.backward()
-    assert (batch.x.shape[-1], run.method.backbone.name) == (128, "resnet18")
+    assert (batch.x.shape[-1], run.method.backbone.name) == (128, "pretrained")
     assert all(parameter.grad.isfinite().all() for parameter in run.method.parameters())
 
 
-def test_a_paper_config_passes_fit_with_its_figures(fairbench, tmp_path):
+def test_a_paper_config_passes_fit_with_its_figures(fairbench, no_download, tmp_path):
     small = ("--data.image_size=32", "--data.batch_size=4", "--trainer.max_steps=1", "--figures=true")
     fairbench(
         "fit", "--config=configs/celeba/paper/fades.yaml", f"--trainer.default_root_dir={tmp_path}", *small
@@ -74,7 +75,9 @@ def test_a_paper_config_passes_fit_with_its_figures(fairbench, tmp_path):
     "folder", sorted({Path(path).parent for path in paths_of("quick") + paths_of("paper")}), ids=str
 )
 def test_a_column_shares_its_data_backbone_and_training_cap(folder):
-    configs = {one.method.name: one.config() for path, one in RECIPES.items() if Path(path).parent == folder}
+    """Before each cell's search, which may change them within a space that the column shares."""
+    column = [replace(one, on_cell=False) for path, one in RECIPES.items() if Path(path).parent == folder]
+    configs = {one.method.name: one.config() for one in column}
     fades = configs["fades"]
     for method, config in configs.items():
         assert config["data"] == fades["data"]

@@ -229,7 +229,7 @@ def test_compiling_changes_no_result(fairbench, tmp_path, monkeypatch):
 def test_bfloat16_is_the_default_for_our_methods_on_photographs_on_a_cpu_that_has_it(
     capable, args, precision, fairbench, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("fairbench.execution.run.has_bfloat16", lambda: capable)
+    monkeypatch.setattr("fairbench.execution.run.has_bfloat16", lambda on_gpu: capable)
     fairbench(
         "fit", *args, "--trainer.max_steps=1", "--score_test=false", f"--trainer.default_root_dir={tmp_path}"
     )

@@ -82,6 +82,7 @@ def test_distance_covariance_known_values():
     assert distance_covariance(two, ones, torch.eye(2)) / math.sqrt(4 * math.pi) == pytest.approx(
         0.0445795, 1e-5
     )
+    assert distance_covariance(two, ones, torch.eye(2), scaled=False) == pytest.approx(0.0445795, rel=1e-4)
     assert distance_covariance(0 * two, ones, torch.eye(2)) == 0
     assert distance_covariance(two, ones, ones) == 0
     assert distance_covariance(torch.randn(2, 512), torch.ones(2, 512), torch.eye(2)) == pytest.approx(0.25)

@@ -1,4 +1,4 @@
-"""Both flows, training in stages, and null-sampling."""
+"""The flows, training in stages, and null-sampling."""
 
 from dataclasses import replace
 
@@ -10,8 +10,10 @@ from fairbench.data import ColoredMNIST
 from fairbench.data.datasets import cmnist
 from fairbench.data.split import Batch
 from fairbench.errors import FairbenchError
+from fairbench.losses.discrepancy import between_groups
 from fairbench.losses.likelihood import negative_log_likelihood
-from fairbench.methods import CVAE, ERM, INN
+from fairbench.methods import CVAE, ERM, INN, PixelINN
+from fairbench.nn.conditioned_flow import ConditionedFlow
 from fairbench.nn.flows import PixelFlow, vector_flow
 from tests.planted import Planted, train
 
@@ -19,6 +21,8 @@ PIXELS = {"flow_on": "pixels", "depth": 1, "flow_hidden": 8, "head_hidden": [8]}
 FLOWS = {
     "vectors": (lambda: vector_flow(5, 3, 8), [5]),
     "pixels": (lambda: PixelFlow([3, 4, 4], 2, 2, 8), [3, 4, 4]),
+    "recolouring": (lambda: ConditionedFlow((3, 4, 4), 1, 0, 8), [3, 4, 4]),
+    "spatial": (lambda: ConditionedFlow((3, 8, 8), 2, 2, 4).eval(), [3, 8, 8]),
 }
 
 
@@ -99,6 +103,36 @@ def test_the_pixel_flow_gains_likelihood_and_its_null_sample_has_no_z_s():
     torch.testing.assert_close(method.null_sample(batch, "z_y"), method.flow.inverse(nulled).clamp(-1, 1))
 
 
+def test_the_statistic_is_the_variance_of_the_groups_means_and_0_without_one():
+    torch.manual_seed(0)
+    s = torch.randint(2, (2000, 40))
+    membership, noise = torch.nn.functional.one_hot(s, 3).float(), torch.randn(2000, 40, 1)
+    found = torch.vmap(between_groups)
+    assert found(noise, membership).mean().item() == pytest.approx(0, abs=0.005)
+    assert found(noise + 2 * s[..., None], membership).mean().item() == pytest.approx(1, abs=0.05)
+
+
+def test_the_conditioned_flow_learns_to_give_null_samples_one_colour():
+    data = ColoredMNIST(sigma=0, batch_size=64)
+    method = train(PixelINN, data, steps=200, lr=0.01).requires_grad_(False)
+    batch = data.splits.val.batch(slice(None))
+    assert (method.decode(method.means(batch)) - batch.x).abs().max() < 1 / 32 + 1e-3
+    groups = torch.nn.functional.one_hot(batch.s).float()
+    before, after = (between_groups(x.mean((2, 3)), groups) for x in (batch.x, method(batch.x)))
+    assert after < before / 10
+
+
+def test_a_sample_of_the_inn_has_the_noise_that_its_adversaries_saw():
+    data = Planted(400)
+    method, x = (
+        INN(data=data.description, latents=4, flow_noise=0.5).eval(),
+        data.splits.val.batch(slice(80)).x,
+    )
+    mean, method.release = method(x), "sample"
+    assert (method(x) - mean).std().item() == pytest.approx(0.5, abs=0.1)
+    torch.testing.assert_close(method(x)[:5], method(x[:5]))
+
+
 def test_adversaries_start_afresh_by_chance():
     def moved(chance):
         method = train(INN, Planted(400), steps=4, latents=4, adversaries=2, reset_chance=chance, lr=1e-9)
@@ -119,6 +153,7 @@ def test_the_preimage_of_a_cvae_does_not_read_s():
     [
         (INN, {"flow_on": "pixels"}, "needs images"),
         (INN, {"latents": 4, "sensitive_size": 4}, "from 1 to 3"),
+        (PixelINN, {}, "square RGB images"),
         (ERM, {"release": "preimage"}, "no decoder"),
     ],
 )

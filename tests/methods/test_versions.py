@@ -10,6 +10,7 @@ from lightning import seed_everything
 from fairbench import data
 from fairbench.catalog import entries
 from fairbench.data.split import as_stored
+from fairbench.errors import UnfitError
 from fairbench.evaluation.scoring import evaluate
 from fairbench.results.records import EVALUATION
 from tests import miniature
@@ -42,7 +43,10 @@ def method_numbers(card):
         (Planted(400, batch_size=80), {"bins": 4}),
         (Pictures(400, batch_size=80), {"backbone": "pooled", "hidden": [4], "kernel_lr": 0.01}),
     ):
-        method = train(kind, module, steps=6, **settings)
+        try:
+            method = train(kind, module, steps=6, **settings)
+        except UnfitError:
+            continue
         method.release = "mean"  # A sample's noise follows the last bits of the weights.
         numbers += [value for epoch in method.history for value in epoch.values()]
         numbers.append(method.encode(module.splits.val).abs().mean().item())

@@ -16,6 +16,7 @@ reproduce-table1 reproduce-table2 reproduce-null-sampling: reproduce-%: $(VENV)/
 install: $(VENV)/.installed
 
 test: lint
+	$(BIN)/python -m compileall -q fairbench # Dozens of tests start a process that imports it.
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 test-gpu: $(VENV)/.installed-dev

@@ -7,6 +7,9 @@ from typing import Any, Literal
 Setting = bool | int | float | str | Sequence[int] | Sequence[str] | None
 Settings = Mapping[str, Setting]
 
+PHOTOGRAPH = 48
+"""Images of a smaller side are `small-images`: `pooled` does not stride them, and decodes them by an MLP."""
+
 
 @dataclass(frozen=True)
 class Range:

@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.catalog import configs, entries, lengths
-from fairbench.catalog.cards import DatasetCard
+from fairbench.catalog.cards import PHOTOGRAPH, DatasetCard
 from fairbench.catalog.configs import CONFIGS, Config, merged
 from fairbench.errors import FairbenchError, require_known
-
-SMALL_IMAGE = 48
-"""Under this side, in pixels."""
 
 
 @cache
@@ -45,7 +42,7 @@ def input_of(kind: type) -> str:
             f"{kind.__name__} needs arguments ({error}). Name a YAML file that gives them under `data`, "
             f"and that gives its `input`: one of {', '.join(inputs())}."
         ) from error
-    return "table" if shape is None else "small-images" if shape[-1] < SMALL_IMAGE else "images"
+    return "table" if shape is None else "small-images" if shape[-1] < PHOTOGRAPH else "images"
 
 
 def own_name(name: str, given_as: str) -> str:

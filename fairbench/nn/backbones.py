@@ -5,6 +5,7 @@ from typing import Literal
 
 from torch import nn
 
+from fairbench.catalog.cards import PHOTOGRAPH
 from fairbench.data.description import Description
 from fairbench.errors import FairbenchError
 from fairbench.nn import convolutional
@@ -54,7 +55,7 @@ class Backbone:
             self.size = data.row_shape[-1]
             if data.row_shape != (3, self.size, self.size):
                 raise FairbenchError(f"The '{name}' backbone needs square RGB images, not {data.shape}.")
-            self.decodes_by_mlp = name == "pooled" and self.size < convolutional.PHOTOGRAPH
+            self.decodes_by_mlp = name == "pooled" and self.size < PHOTOGRAPH
             step = {"conv": max(8, 2 ** len(self.hidden)), "pooled": 8}.get(name, 32)
             if self.size % step and not self.decodes_by_mlp:
                 raise FairbenchError(f"The '{name}' backbone needs a multiple of {step} px, not {self.size}.")

@@ -7,10 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from fairbench.catalog.cards import PHOTOGRAPH
 from fairbench.nn.heads import relu
-
-PHOTOGRAPH = 48
-"""The size from which `pooled` strides its first layer and has a convolutional decoder."""
 
 
 def convolution(inputs: int, outputs: int, kernel: int, stride: int, padding: int = 1) -> list[nn.Module]:

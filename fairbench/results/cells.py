@@ -89,5 +89,6 @@ def standing(runs: pd.DataFrame) -> dict[str, Any]:
 
 def standings(runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each cell that has thresholds, from finished runs that were scored on test rows."""
-    cells = runs.groupby(["dataset", "method"])
+    validated = [f"val_{name}" for name in TOLERANCES]
+    cells = runs.reindex(columns=runs.columns.union(validated)).groupby(["dataset", "method"])
     return pd.DataFrame([standing(own) for pair, own in cells if thresholds(*pair)])

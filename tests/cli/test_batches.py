@@ -115,7 +115,7 @@ def test_a_sweep_chooses_on_validation_rows_and_writes_a_config(in_process, fair
 
 
 def test_null_sampling_gives_the_table_and_the_curves_and_says_what_cannot_run(
-    fairbench, in_process, tmp_path, monkeypatch
+    fairbench, in_process, short_probe, tmp_path, monkeypatch
 ):
     monkeypatch.setitem(STUDIES, "adult", replace(STUDIES["adult"], curve=(), sizes=()))
     monkeypatch.setitem(STUDIES, "cmnist", replace(STUDIES["cmnist"], curve=(0.05,), sizes=(8,)))

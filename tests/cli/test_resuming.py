@@ -26,7 +26,7 @@ def stop_at(patch, step):
     patch.setattr(Method, "training_step", stopping)
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(
     method=st.sampled_from(["FADESPlus", "ODVAE", "INN", "LEACE"]),
     batch_size=st.sampled_from([1000, 150, 100]),

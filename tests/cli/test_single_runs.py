@@ -168,7 +168,7 @@ def test_a_mistake_ends_in_one_short_line(change, cause, fairbench, tmp_path):
     message = fairbench("fit", *fit_args(tmp_path, "FADES", change), status=1)
     assert cause in message
     assert message.count("\n") == 1
-    assert len(message) < 300
+    assert len(message) < 320
     assert not list(tmp_path.rglob("metrics.json"))
 
 

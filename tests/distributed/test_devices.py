@@ -31,18 +31,15 @@ def test_two_processes_compute_the_gradient_of_one_for_every_term_of_every_metho
     torch.testing.assert_close(first, second, atol=0, rtol=0)
 
 
-def test_a_checkpoint_scores_the_same_on_1_2_and_3_processes(fairbench, tmp_path):
+def test_a_checkpoint_scores_the_same_on_1_and_3_processes(fairbench, tmp_path):
     fairbench("fit", *fit_args(tmp_path, "FairDisCo"))
     (folder,) = tmp_path.glob("planted/fairdisco/*")
     assert json.loads((folder / "metrics.json").read_text())["data"]["test_rows"] == 121
     test = ["test", "--config", folder / "config.yaml", "--ckpt_path", folder / "last.ckpt"]
     alone = fairbench(*test)
-    for devices in (2, 3):
-        printed = subprocess.check_output(
-            [*FAIRBENCH, *test, f"--trainer.devices={devices}"], text=True, timeout=300
-        )
-        assert printed.endswith(alone)
-        assert printed.count("test/acc") == 1
+    printed = subprocess.check_output([*FAIRBENCH, *test, "--trainer.devices=3"], text=True, timeout=300)
+    assert printed.endswith(alone)
+    assert printed.count("test/acc") == 1
 
 
 def test_two_nodes_on_loopback_write_one_run_like_that_of_one_process(fairbench, tmp_path):

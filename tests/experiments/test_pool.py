@@ -37,6 +37,7 @@ def test_runs_are_spread_over_the_visible_gpus(monkeypatch):
     monkeypatch.setattr(resources, "gpus", lambda: ["2", "5", "6", "7"])
     monkeypatch.setattr(resources, "cores", lambda: 64)
     monkeypatch.setattr(resources, "memory", lambda: 2**40)
+    monkeypatch.setattr(resources, "gpu_memory", lambda: 12 * 2**30)
 
     def cards(large, **options):
         return [slot["CUDA_VISIBLE_DEVICES"] for slot in Resources(**options).slots(large)]

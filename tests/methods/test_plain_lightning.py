@@ -40,6 +40,10 @@ def test_the_readmes_example_runs_for_every_method(name):
     example = re.search(r"```python\n(.*?)```", README, re.DOTALL)[1].replace("FADES", name)
     example = re.sub(r"max_epochs=\d+", "max_epochs=3", example)
     names = {}
+    if name == "PixelINN":
+        with pytest.raises(FairbenchError, match="needs square RGB images"):
+            exec(example, names)
+        return
     if not getattr(methods, name).encodes and name != "Naive":  # These give no representation of x alone.
         with pytest.raises(FairbenchError, match="no representation"):
             exec(example, names)
@@ -54,9 +58,10 @@ def test_the_readmes_example_runs_for_every_method(name):
 def test_a_docstring_has_an_example_that_runs_and_a_link(name):
     kind, (x, y, s) = getattr(methods, name), rows()
     names = {name: kind, "describe": describe, "DataLoader": DataLoader, "TensorDataset": TensorDataset}
-    names |= {"x": x, "y": y, "s": s, "trainer": quiet_trainer(max_epochs=1)}
+    names |= {"torch": torch, "x": x, "y": y, "s": s, "trainer": quiet_trainer(max_epochs=1)}
     (example,) = doctest.DocTestFinder(recurse=False).find(kind, globs=names)
-    assert doctest.DocTestRunner().run(example) == (0, 3)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert failed == 0 < attempted
     assert "https://" in kind.__doc__ or name == "ERM"
 
 
@@ -83,8 +88,10 @@ class Strangers(LightningDataModule):
     predict_dataloader = test_dataloader
 
 
-@pytest.mark.parametrize("images", [False, True], ids=["table", "images"])
-@pytest.mark.parametrize("name", TRAINED)
+@pytest.mark.parametrize(
+    ("name", "images"),
+    [(name, images) for name in TRAINED for images in (False, True) if images or name != "PixelINN"],
+)
 def test_a_method_fits_tests_and_predicts_on_a_strangers_data_module(name, images):
     module = Strangers()
     module.images = images

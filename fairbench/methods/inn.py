@@ -66,6 +66,7 @@ class INN(NullSampler):
                     "reversal_weight": Range(0.01, 10),
                     "latents": Range(4, 32, whole=True),
                     "flow_noise": Range(0.05, 1),
+                    "release": ["mean", "sample"],
                 },
             ),
             "images": Preset(

@@ -29,13 +29,15 @@ OWN_MARKERS = "*XPDh"
 def looks(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Ours by colour, controls in grey by marker, and a user's in black by marker."""
     controls, own = cycle(CONTROL_MARKERS), cycle(OWN_MARKERS)
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for method in sorted(methods, key=method_order):
         look = {"color": colour(method), "marker": "o", "markersize": 3.5, "linewidth": 1.1, "zorder": 3}
         if is_control(method):
             look |= {"marker": next(controls), "linestyle": "--", "linewidth": 0.6, "zorder": 2}
         elif method not in entries.methods():
             look |= {"marker": next(own), "markersize": 6, "linewidth": 1.6, "zorder": 4}
+        elif any(earlier["color"] == look["color"] for earlier in found.values()):
+            look |= {"marker": "s", "linestyle": ":"}  # There are more methods than colours to tell apart.
         found[method] = look
     return found
 

@@ -8,7 +8,7 @@ OPTIONS = $(if $(DATASETS),--datasets $(DATASETS)) $(if $(METHODS),--methods $(M
 	$(if $(JOBS),--jobs $(JOBS)) $(if $(DEVICES),--devices $(DEVICES)) $(if $(OUT),--out $(OUT)) \
 	$(if $(WANDB),--wandb) $(if $(SLURM),--slurm $(SLURM)) $(ARGS)
 
-.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-gpu test-slurm test-lowest lint docs benchmark gpu-check
+.PHONY: reproduce-table1 reproduce-table2 reproduce-null-sampling install test test-gpu test-slurm lint docs benchmark gpu-check
 
 reproduce-table1 reproduce-table2 reproduce-null-sampling: reproduce-%: $(VENV)/.installed
 	$(BIN)/fairbench reproduce $* $(strip $(OPTIONS))
@@ -24,13 +24,6 @@ test-gpu: $(VENV)/.installed-dev
 
 test-slurm: $(VENV)/.installed-dev
 	FAIRBENCH_TEST_SLURM=1 tests/distributed/local_slurm.sh $(BIN)/pytest -q tests/distributed/test_slurm.py
-
-# The tests, on the lowest version of each dependency that pyproject.toml allows.
-test-lowest:
-	$(PYTHON) -m venv $(VENV)-lowest
-	sed -n 's/^    "\([a-z0-9-]*\)[^>]*>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > $(VENV)-lowest/constraints.txt
-	$(VENV)-lowest/bin/pip install --quiet --constraint $(VENV)-lowest/constraints.txt --editable '.[dev]'
-	$(VENV)-lowest/bin/pytest -q --numprocesses 2 --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

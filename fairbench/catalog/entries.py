@@ -7,13 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from fairbench.catalog.cards import Card, DatasetCard, MethodCard
 from fairbench.catalog.declarations import Declaration, declarations
 from fairbench.errors import FairbenchError, require_known
-
-AnyCard = TypeVar("AnyCard", bound=Card)
 
 
 @cache
@@ -26,7 +23,7 @@ def dataset_classes() -> dict[str, Declaration]:
     return {declared.name: declared for declared in declarations("fairbench.data.datasets")}
 
 
-def in_order(found: Iterable[AnyCard]) -> dict[str, AnyCard]:
+def in_order[AnyCard: Card](found: Iterable[AnyCard]) -> dict[str, AnyCard]:
     return {card.name: card for card in sorted(found, key=lambda card: (card.position, card.name))}
 
 

@@ -121,10 +121,6 @@ def unpack(path: Path, target: Path) -> None:
         else:
             with tarfile.open(path) as tar:
                 refuse_escapes(tar.getnames())
-                # Plain files alone, with no links or modes. tarfile's own filter needs Python 3.11.4.
-                for member in filter(tarfile.TarInfo.isfile, tar):
-                    (target / member.name).parent.mkdir(parents=True, exist_ok=True)
-                    with tar.extractfile(member) as packed, (target / member.name).open("wb") as file:  # type: ignore[union-attr]
-                        shutil.copyfileobj(packed, file)
+                tar.extractall(target, filter(tarfile.TarInfo.isfile, tar), filter="data")
     except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
         raise FairbenchError(f"{path.name} cannot be unpacked: {error}.") from error

@@ -22,7 +22,7 @@ def hold_out(y: np.ndarray, s: np.ndarray, seed: int, units: np.ndarray | None =
     sizes = np.bincount(strata)
     # A stratum of one row cannot be divided, so it stays with the larger part.
     divisible = np.flatnonzero(sizes[strata] > 1)
-    if len(divisible) < 5 * max(1, (sizes > 1).sum()):
+    if len(divisible) < 5 * max(1, int((sizes > 1).sum())):
         raise TooFewRowsError(f"{len(y)} rows are too few to split: each class and group needs about 10.")
     _, held = train_test_split(divisible, test_size=0.2, stratify=strata[divisible], random_state=seed)
     mask = np.isin(np.arange(len(y)), held)

@@ -129,8 +129,8 @@ class FARE(FittedAtOnce):
         """With its best split. `pairs` numbers each training row's (class, group)."""
         best, size = Leaf(rows, path), self.classes * self.groups
         for feature in features:
-            counts = np.bincount(feature.bins[rows] * size + pairs[rows], minlength=feature.width * size)
-            counts = counts.reshape(-1, self.classes, self.groups)
+            flat = np.bincount(feature.bins[rows] * size + pairs[rows], minlength=feature.width * size)
+            counts = flat.reshape(-1, self.classes, self.groups)
             order = np.arange(feature.width)
             if feature.edges is None:
                 order = np.argsort(

@@ -44,7 +44,7 @@ def read_idx(path: Path) -> np.ndarray:
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         axes = content[3]
         return np.frombuffer(content, np.uint8, offset=4 + 4 * axes).reshape(
-            np.frombuffer(content, ">u4", axes, 4)
+            np.frombuffer(content, ">u4", axes, 4).tolist()
         )
     except (gzip.BadGzipFile, zlib.error, EOFError, IndexError, ValueError) as error:
         raise FairbenchError(

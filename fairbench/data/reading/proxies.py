@@ -24,7 +24,7 @@ def proxies(inputs: pd.DataFrame, s: np.ndarray, units: np.ndarray | None) -> di
     for name, column in inputs.items() if len(held) > 1 else ():
         bins = binned((column if column.dtype.kind == "f" else column.cat.codes).to_numpy()[rows])
         bins = np.unique(bins, return_inverse=True)[1]
-        counts = np.tile(np.bincount(s) / len(s), (bins.max() + 1, 1))
+        counts = np.tile(np.bincount(s) / len(s), (int(bins.max()) + 1, 1))
         np.add.at(counts, (bins[known], s[known]), 1)
         shares = (counts / counts.sum(1, keepdims=True))[bins[~known]]
         areas = [auc_of(shares[:, group], s[~known] == group) for group in held[len(held) == 2 :]]

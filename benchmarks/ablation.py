@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.measure import usual
 from fairbench.catalog.entries import dataset_title
 from fairbench.catalog.metrics import HEADINGS, HEADLINE, RECOVERY
 from fairbench.cli.terminal import Terminal
@@ -43,7 +44,7 @@ def jobs(dataset: str) -> list[Job]:
     return [
         Job(
             Place("ablation", dataset, "fades-plus", "quick", seed, f"{dataset}: {variant}"),
-            (f"--config=configs/{dataset}/fades-plus.yaml", *as_flags(changes | {"seed_everything": seed})),
+            (usual(dataset, "fades-plus"), *as_flags(changes | {"seed_everything": seed})),
         )
         for variant, changes in VARIANTS[dataset].items()
         for seed in range(SEEDS.get(dataset, 1))

@@ -1,6 +1,7 @@
 """Leakage, like with like: `python -m benchmarks.both_releases`, after `fairbench reproduce table1`.
 
 Scores the runs of FADES and of fades-plus in `runs/table1` from means and from samples, on the test rows.
+A dataset whose run folders are not there keeps its records.
 """
 
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.measure import RECORDS
 from benchmarks.releases import scored_both_ways
 from fairbench.catalog.entries import dataset_title, method_title
 from fairbench.catalog.metrics import HEADINGS, HEADLINE
 from fairbench.catalog.papers import TABLE1_DATASETS
 from fairbench.report.layout import Cell, Table
 from fairbench.report.tables import short
-from fairbench.results.store import RESULTS, read_results, write_csv
+from fairbench.results.store import RESULTS, read_csv, read_results, write_csv
 
 TABLE1, OUT = Path("runs/table1"), Path("runs/both-releases")
 METHODS = ("fades", "fades-plus")
@@ -47,5 +49,8 @@ if __name__ == "__main__":
     runs = read_results(TABLE1)
     scores: list[dict[str, Any]] = []
     for row in runs[runs["method"].isin(METHODS)].to_dict("records"):
-        scores += scored_both_ways(TABLE1, row)
-    write_csv(pd.DataFrame(scores)[["dataset", "method", "seed", "release", *METRICS]], OUT / RESULTS)
+        if (TABLE1 / row["run"]).exists():
+            scores += scored_both_ways(TABLE1, row)
+    found, recorded = pd.DataFrame(scores), read_csv(RECORDS / OUT.name / RESULTS)
+    others = recorded[~recorded["dataset"].isin(found["dataset"])]
+    write_csv(pd.concat([others, found[others.columns]]), OUT / RESULTS)

@@ -29,7 +29,7 @@ from benchmarks import (
 from benchmarks.measure import RECORDS, ROOT
 from fairbench.catalog.entries import dataset_title
 from fairbench.catalog.papers import NULL_SAMPLING
-from fairbench.report import front_plots, fronts, layout, plots, tables
+from fairbench.report import cells, front_plots, fronts, layout, notes, plots, tables
 from fairbench.report.build import Report, front_parts
 from fairbench.results.fronts import DIFFERENCES, FRONTS
 from fairbench.results.standings import Standings
@@ -99,7 +99,8 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
     report = Report.read(folder)
     transfers = markdown(map(tables.transfer, report.columns))
     if folder.name == "table1":
-        yield README, "table1", markdown([replace(report.tables[0], notes=[])])
+        beside = cells.beside_paper(report.columns)
+        yield README, "table1", markdown([replace(beside, notes=beside.notes[:2])])
         yield RESULTS_PAGE, "guide", "\n\n".join(report.guide) + "\n"
         yield RESULTS_PAGE, "table1", markdown(part.table for part in report.parts if part.column)
         yield PLUS_PAGE, "image-transfer", transfers
@@ -126,14 +127,31 @@ def marked(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
+def without_intervals(text: str) -> list[str]:
+    """Intervals and ties need the runs' predictions, which are not committed."""
+    return [re.sub(r" ±[\d.]+|\*\*", "", line) for line in text.splitlines() if not line.startswith("- ")]
+
+
+def updated(documented: str, text: str) -> str:
+    """A table with unchanged figures, whose runs' predictions have gone, keeps its paired intervals."""
+    known = {tuple(without_intervals(table)): table for table in re.split("(?m)^(?=### )", documented)}
+    return "".join(
+        known.get(tuple(without_intervals(table)), table) if notes.UNPAIRED in table else table
+        for table in re.split("(?m)^(?=### )", text)
+    )
+
+
 def publish(folder: Path) -> None:
     (RECORDS / folder.name).mkdir(parents=True, exist_ok=True)
     for name in (RESULTS, TRIALS, FRONTS, DIFFERENCES, *speed_tables.RECORDS.values()):
         if (folder / name).exists():
             shutil.copy(folder / name, RECORDS / folder.name)
     for page, mark, text in passages(folder):
-        before, after = marked(mark).split((ROOT / page).read_text("utf-8"), 1)
-        (ROOT / page).write_text(before + text + after, "utf-8")
+        whole = (ROOT / page).read_text("utf-8")
+        found = marked(mark).search(whole)
+        (ROOT / page).write_text(
+            whole[: found.start()] + updated(found[0], text) + whole[found.end() :], "utf-8"
+        )
     if folder.name == "table1":
         adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")
         draw("adult", partial(front_plots.of_column, adult))

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import against_release
-from benchmarks.measure import RECORDS, Timing, measure
+from benchmarks.measure import RECORDS, Timing, measure, usual
 from fairbench.files import write_text
 
 OUT = Path("runs/benchmark/speed.csv")
@@ -66,7 +66,7 @@ def to_result(flags: list[str]) -> Timing:
                 "-m",
                 "fairbench",
                 "fit",
-                "--config=configs/cmnist/fades.yaml",
+                usual("cmnist", "fades"),
                 "--trainer.enable_progress_bar=false",
                 *options,
                 *flags,

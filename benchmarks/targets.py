@@ -2,42 +2,32 @@
 
 import pandas as pd
 
+from fairbench.catalog import papers
 from fairbench.catalog.entries import dataset_title
-from fairbench.catalog.metrics import HEADINGS
-from fairbench.catalog.papers import PUBLISHED
+from fairbench.catalog.metrics import HEADINGS, is_lower_better
 from fairbench.report.layout import Cell, Table
 from fairbench.report.tables import short
 
 TARGETS = {
-    ("adult", "fades-plus"): {"acc": 0.860, "eod": 0.048},
-    ("utkface", "fades-plus"): {"acc": 0.870, "eod": 0.040},
-    ("dogs_cats", "fades-plus"): {"acc": 0.885, "eod": 0.040},
-    ("celeba", "fades-plus"): {"acc": 0.920, "eod": 0.025},
+    **papers.TARGETS,
     ("adult", "fades-plus-parity"): {"acc": 0.830, "dp": 0.02, "leakage": 0.55},
     ("cmnist", "fades-plus"): {
         **{"digit_acc": 0.967, "color_acc": 0.977},
         **{"swap_digit_kept": 0.95, "swap_color_taken": 0.95},
     },
 }
-CEILINGS = ("eod", "dp", "leakage")
 
 
 def verdict(metric: str, target: float, runs: pd.DataFrame) -> str:
-    found, floor = runs[metric].mean(), runs["noise_floor_95"].mean()
-    if found <= target if metric in CEILINGS else found >= target:
-        return "met"
-    return (
-        f"met, as inside the chance level's {short(floor)}"
-        if metric == "eod" and found <= floor
-        else "missed"
-    )
+    found = runs[metric].mean()
+    return "met" if (found <= target if is_lower_better(metric) else found >= target) else "missed"
 
 
 def table(results: pd.DataFrame) -> Table:
     rows = []
     for (dataset, method), targets in TARGETS.items():
         runs = results[(results["dataset"] == dataset) & (results["method"] == method)]
-        paper = PUBLISHED[dataset, "fades"] if method == "fades-plus" else {}
+        paper = papers.PUBLISHED[dataset, "fades"] if method == "fades-plus" else {}
         for metric, target in targets.items():
             task = dataset_title(dataset) if paper else f"{dataset_title(dataset)}, parity"
             figures = [short(paper[metric]) if metric in paper else "", short(target)]

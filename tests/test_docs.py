@@ -5,15 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.publish import FOLDERS, RECORDS, marked, passages
+from benchmarks.publish import FOLDERS, RECORDS, marked, passages, without_intervals
 from fairbench.catalog.recipes import recipe_at
 
 ROOT = Path(__file__).parents[1]
-
-
-def without_intervals(text):
-    """Intervals and ties need the runs' predictions, which are not committed."""
-    return [re.sub(r" ±[\d.]+|\*\*", "", line) for line in text.splitlines() if not line.startswith("- ")]
 
 
 @pytest.mark.parametrize("name", FOLDERS)

@@ -13,7 +13,7 @@ from fairbench.execution.process import tune_process
 from fairbench.training.replay import WARM_UP
 from tests.methods.test_contract import TRAINED
 from tests.planted import Planted, quiet_trainer
-from tests.shipped import paths_of
+from tests.shipped import RECIPES, paths_of
 
 pytestmark = pytest.mark.skipif(not os.environ.get("FAIRBENCH_TEST_GPU"), reason="run by `make test-gpu`")
 
@@ -46,7 +46,7 @@ def assert_replays_change_nothing(*args, **settings):
 
 @pytest.mark.parametrize("kind", TRAINED)
 def test_replays_train_a_table_as_plain_steps_do(kind):
-    assert_replays_change_nothing(kind, Planted(2000, classes=3))
+    assert_replays_change_nothing(kind, Planted(2000, classes=3), bins=4)
 
 
 @pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
@@ -85,6 +85,7 @@ def test_a_method_from_elsewhere_is_replayed_only_if_it_says_so():
     [
         *((path, "--figures=true") for path in paths_of("paper") if "utkface" in path),
         *((path, "--figures=true") for path in paths_of("quick") if "cmnist" in path),
+        ("configs/adult/fades.yaml", "--figures=true"),
         ("configs/cmnist/null-sampling/inn.yaml", "--figures=true"),
         ("configs/utkface/fades.yaml", "--trainer.precision=16-mixed"),
         ("configs/utkface/fades.yaml", "--trainer.strategy=ddp"),
@@ -95,7 +96,7 @@ def test_fit_and_test_agree(fairbench, no_download, tmp_path, config, flag):
     fairbench("fit", f"--config={config}", flag, *brief)
     (path,) = tmp_path.rglob("metrics.json")
     record = json.loads(path.read_text())
-    assert record["device"] == ("cpu" if "majority" in config else torch.cuda.get_device_name())
+    assert record["device"] == (torch.cuda.get_device_name() if RECIPES[config].method.trains else "cpu")
     printed = fairbench(
         "test", "--config", path.parent / "config.yaml", "--ckpt_path", path.parent / "last.ckpt"
     )

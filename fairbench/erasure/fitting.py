@@ -1,20 +1,20 @@
 """Fits an eraser. `docs/erasure.md` gives the reason for each step."""
 
-import warnings
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
 from fairbench.erasure.network import Erasure, small_network
 from fairbench.errors import FairbenchError
+from fairbench.nn.leace import leace_projection
 
 NOISE = 0.5
 """Its variance, as a share of the water level."""
 MOST_COMPONENTS, ROWS_A_COMPONENT = 1000, 10
 """With fewer rows a component, the maps fit their own rows and no others."""
-ROUTER_ROWS, ROUTER_C = 30_000, 0.003
+ROUTER_ROWS, ROUTER_PENALTY = 30_000, 1 / 0.003
 PRIOR_ROWS = 0.05
 """For each component. A group's covariance is drawn towards the pooled one, as if by so many more rows."""
 STEPS, BATCH, LR, ADVERSARY_LR, ADVERSARY_WEIGHT = 1000, 256, 1e-3, 3e-3, 2
@@ -60,14 +60,9 @@ def routed_maps(erasure: Erasure, z: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def linear_erasure(z: Tensor, s: Tensor, moved: Callable[[Tensor], Tensor] = Tensor.detach) -> Tensor:
-    """LEACE (Belrose et al. 2023): the matrix that hides s in the `moved` rows from linear attackers."""
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        from concept_erasure import LeaceFitter
-
-    fitter = LeaceFitter(moved(z[:1]).shape[1], int(s.max()) + 1, dtype=torch.double, svd_tol=1e-6)
-    for rows, groups in zip(z.split(CHUNK), one_hot(s).split(CHUNK), strict=True):
-        fitter.update(moved(rows).double(), groups.double())
-    return fitter.eraser.P.T
+    """LEACE: the matrix that hides s in the `moved` rows from linear attackers."""
+    parts = zip(map(moved, z.split(CHUNK)), s.split(CHUNK), strict=True)
+    return leace_projection(parts, moved(z[:1]).shape[1], int(s.max()) + 1).T
 
 
 def principal_components(z: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
@@ -90,7 +85,7 @@ def fit_router(erasure: Erasure, z: Tensor, s: Tensor, variance: float) -> None:
     from sklearn.linear_model import LogisticRegression
 
     rows = torch.randperm(len(z))[:ROUTER_ROWS]
-    model = LogisticRegression(C=ROUTER_C / variance, class_weight="balanced", max_iter=200)
+    model = LogisticRegression(alpha=ROUTER_PENALTY * variance, class_weight="balanced", max_iter=200)
     model.fit(erasure.scaled(z[rows]).numpy(), s[rows].numpy())
     learnt = torch.from_numpy(model.classes_)
     erasure.router.weight.zero_()

@@ -54,7 +54,6 @@ EXPECTED_WARNINGS = (
     "The '.*_dataloader' does not have many workers",  # A batch is one index operation.
     "The `srun` command is available",
     "LightningCLI's args parameter is intended",
-    "`torch.jit.script` is deprecated",  # In concept-erasure.
     r".*isinstance\(treespec, LeafSpec\)",
 )
 

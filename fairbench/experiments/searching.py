@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairbench.execution.batch import Ended, Runner
 from fairbench.experiments.search import Search
-from fairbench.results.fronts import CHOICE, DIFFERENCES, FRONTS, scored_fronts
+from fairbench.results.fronts import CHOICE, DIFFERENCES, FRONTS, scored_fronts, still_paired
 from fairbench.results.ledger import Key, Ledger
 from fairbench.results.store import read_csv, write_csv
 
@@ -64,5 +64,7 @@ class Searching:
         points = [point for point in earlier if (point["dataset"], point["method"]) not in pairs]
         points += [point for search in self.searches for point in search.points()]
         fronts, differences = scored_fronts(points, self.ledger.frame(), folder)
+        if (folder / DIFFERENCES).exists():
+            differences = still_paired(differences, read_csv(folder / DIFFERENCES))
         write_csv(differences, folder / DIFFERENCES)
         write_csv(fronts.sort_values(["dataset", "method", "gap", "limit"]), folder / FRONTS)

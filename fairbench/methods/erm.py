@@ -4,12 +4,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
 from fairbench.catalog.cards import MethodCard, Preset
 from fairbench.data.split import Batch, Split
 from fairbench.errors import UnfitError
 from fairbench.methods.base import Method
+from fairbench.nn.leace import leace_projection
 
 
 class ERM(Method):
@@ -138,10 +139,6 @@ class LEACE(ERM):
 
     @torch.no_grad()
     def finish(self, train: Split) -> None:
-        from concept_erasure import LeaceEraser
-
         features = torch.cat([self.encoder(batch.x).cpu() for batch in train.batches(self.device)]).double()
-        # The default tolerance would leave a weakly encoded group, such as a rare one, unerased.
-        eraser = LeaceEraser.fit(features, one_hot(train.s, self.groups).double(), svd_tol=1e-6)
-        self.projection.copy_(eraser.P)
+        self.projection.copy_(leace_projection([(features, train.s)], self.latents, self.groups))
         self.centre.copy_(features.mean(0))

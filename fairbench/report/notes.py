@@ -8,6 +8,7 @@ from fairbench.results.summary import Column
 
 PAPER_SIZE = 128
 
+UNPAIRED = "The runs' predictions are not here, so intervals and ties come from unpaired counts."
 READING = (
     "Results are means over n seeds. ± is a 95% interval over both the seeds and the sampling of the rows; "
     "at n = 1 it covers the rows alone. Bold (* in a terminal) marks the best method and those tied with it; "
@@ -84,7 +85,7 @@ def column_notes(column: Column) -> list[str]:
         elif not entry.sound:
             notes.append(f"! {entry.title}: the probe does not beat the majority class.")
     if not column.paired:
-        notes.append("The runs' predictions are not here, so intervals and ties come from unpaired counts.")
+        notes.append(UNPAIRED)
     return notes
 
 

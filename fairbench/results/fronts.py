@@ -127,3 +127,14 @@ def scored_fronts(
     scores = Scores(as_judged(runs).reindex(columns=runs.columns.union(["split"])), folder)
     fronts = pd.DataFrame(list(map(scores.scored, points))).reindex(columns=FRONT_COLUMNS)
     return fronts, pd.DataFrame(scores.differences(fronts), columns=DIFFERENCE_COLUMNS)
+
+
+def still_paired(differences: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """A difference that has not changed keeps its paired margin, where the predictions have since gone."""
+    key = DIFFERENCE_COLUMNS[:5]
+    now = differences.set_index(key)
+    before = earlier[earlier["paired"].astype(bool)].set_index(key).reindex(now.index)
+    kept = ~now["paired"].astype(bool) & ((now["difference"] - before["difference"]).abs() < 1e-8)
+    return now.assign(
+        margin=now["margin"].mask(kept, before["margin"]), paired=now["paired"] | kept
+    ).reset_index()

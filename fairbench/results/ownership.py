@@ -15,7 +15,7 @@ PDF_CREATOR = "fairbench"
 
 BEGINNINGS = {
     RESULTS: rb"dataset,method,seed,profile,run,status,acc,",
-    TRIALS: rb"dataset,method,profile,trial,dial,weight,",
+    TRIALS: rb"dataset,method,profile,(setup,)?trial,dial,weight,",
     FRONTS: rb"dataset,method,gap,limit,trials,acc,achieved,",
     DIFFERENCES: rb"dataset,gap,limit,method,other,",
     ACCOUNT: rb'\{\s*"format": \d+,\s*"file"',

@@ -141,7 +141,8 @@ class TrainingModule(LightningModule):
         if stage == "fit":
             x = self.dataset.training_sample(self.trains_on_y, 512 if self.data.shape else 2**15)
             if self.is_new:
-                self.start_at(x.to(self.device))
+                # `self.device` already names the trainer's device, where the weights have yet to move.
+                self.start_at(x.to(next(self.parameters(), x).device))
             self.is_new = False
 
     def configure_optimizers(self) -> OptimizerLRScheduler:

@@ -1,9 +1,12 @@
 """The layers of a config."""
 
+from dataclasses import replace
+
 import pytest
 import yaml
 
 from fairbench.catalog import configs, entries, recipes
+from fairbench.catalog.cells import chosen_settings
 from fairbench.errors import FairbenchError
 from fairbench.execution.identity import TRAINER_DEFAULTS, defaults_of
 from fairbench.execution.parsing import RunCLI
@@ -23,7 +26,7 @@ def test_no_layer_only_repeats_what_lies_below_it():
             "data": defaults_of(entries.import_class(recipe.dataset.card.class_path, "FairDataModule")),
             "trainer": TRAINER_DEFAULTS,
         }
-        for layer in recipe.layers():
+        for layer in replace(recipe, on_cell=False).layers():
             for section in recipes.SECTIONS:
                 for key, value in layer.get(section, {}).items():
                     place = (recipe.dataset.input, section, key, repr(layer))
@@ -56,7 +59,10 @@ def test_a_copy_of_a_shipped_file_works_anywhere_and_takes_settings_on_top(tmp_p
 def test_a_path_with_no_file_works_from_any_folder_and_in_full(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert settings("configs/adult/odvae.yaml") == settings(configs.CONFIGS / "adult" / "odvae.yaml")
-    assert settings("configs/adult/odvae.yaml")["model"]["init_args"]["entropy_weight"] == 30
+    assert (
+        settings("configs/adult/odvae.yaml")["model"]["init_args"]["entropy_weight"]
+        == chosen_settings()["adult", "odvae", "quick"]["entropy_weight"]
+    )
 
 
 def test_a_path_into_another_folder_is_not_taken_for_ours():

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -136,7 +137,7 @@ def test_shipped_settings_are_the_winners_of_their_recorded_searches(path, tmp_p
         (chosen,) = (
             trials.trial[trials.chosen] if trials.eligible.any() else [trials.trial[trials.acc.idxmax()]]
         )
-        config = recipe.config()
+        config = replace(recipe, on_cell=False).config()
         config["model"]["init_args"] = (
             defaults_of(import_class(recipe.method.class_path, "Method")) | config["model"]["init_args"]
         )

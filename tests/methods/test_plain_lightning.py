@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from lightning import LightningDataModule, LightningModule, Trainer
+from lightning import Callback, LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.callbacks import EarlyStopping
 from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader, IterableDataset, TensorDataset
@@ -116,6 +116,17 @@ def test_the_probe_scores_plain_loaders_as_it_does_our_data_modules():
     assert plain[0]["test/acc"] > 0.7
     predicted = torch.cat(trainer.predict(method, datamodule=planted))
     torch.testing.assert_close(predicted, method.encode(planted.splits.test))
+
+
+def test_the_first_weights_are_set_before_they_move_to_the_trainers_device():
+    class Elsewhere(Callback):
+        def setup(self, trainer, method, stage):
+            method._device = torch.device("meta")  # As Lightning does with a GPU.
+
+    x, y, s = rows()
+    method = methods.ERM(data=describe(x, y, s), bins=4)
+    quiet_trainer(max_epochs=1, callbacks=[Elsewhere()]).fit(method, loader(x, y, s))
+    assert method.encoder[0][0].slope.all()
 
 
 def test_a_closed_form_fit_follows_early_stopping_and_a_second_fit_keeps_the_bins():

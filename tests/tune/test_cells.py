@@ -62,10 +62,9 @@ def test_a_search_scores_no_test_row_and_its_record_becomes_a_layer(
 ):
     monkeypatch.chdir(tmp_path)
     command = ("--datasets=utkface", "--methods=fades-plus", "--trials=5", "--seeds=2")
-    printed = fairbench(
-        "tune", "--published", *command, "--set=trainer.max_steps=25", "--set=data.batch_size=8"
-    )
-    assert "The trial chosen for each cell" in printed
+    command += ("--set=trainer.max_steps=25", "--set=data.batch_size=8")
+    assert "The trial chosen for each cell" in fairbench("tune", "--published", *command)
+    assert "more run(s)" not in fairbench("tune", "--published", *command)
     records = [json.loads(path.read_text()) for path in Path("runs/cells").rglob("metrics.json")]
     assert len(records) >= 6
     assert not any("test" in record or "leakage" in record["val"] for record in records)

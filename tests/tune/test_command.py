@@ -64,6 +64,13 @@ def test_it_writes_fronts_and_configs_and_resumes_from_its_records_alone(fairben
     monkeypatch.setattr(Pool, "run", None)
     fairbench(*command, "--out=.")
     pd.testing.assert_frame_equal(pd.read_csv("fronts.csv").iloc[:, :7], fronts.iloc[:, :7])
+    assert not pd.read_csv("differences.csv").paired.any()
+
+    shutil.copy("../runs/tune/differences.csv", ".")
+    fairbench(*command, "--out=.")
+    kept, first = (pd.read_csv(f"{out}/differences.csv") for out in (".", "../runs/tune"))
+    assert kept.paired.all()
+    pd.testing.assert_frame_equal(kept, first)
 
 
 def test_shuffling_the_test_labels_changes_no_choice(fairbench, monkeypatch):

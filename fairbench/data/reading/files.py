@@ -66,7 +66,7 @@ def read_arff(file: IO[bytes]) -> pd.DataFrame:
 
 
 def read_json(file: IO[bytes], lines: bool = False) -> pd.DataFrame:
-    return pd.read_json(file, lines=lines, dtype=False, convert_dates=False, precise_float=True)
+    return pd.read_json(file, lines=lines, dtype=False, precise_float=True)
 
 
 TYPED: dict[str, Callable[[Any], pd.DataFrame]] = {

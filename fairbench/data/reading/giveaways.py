@@ -55,7 +55,7 @@ def together(x: np.ndarray, labels: np.ndarray, known: np.ndarray) -> list[int]:
 
     x = standardised(x)
     models: list[Any] = [
-        LogisticRegression(C=100, class_weight="balanced"),
+        LogisticRegression(alpha=0.01, class_weight="balanced"),
         ExtraTreesClassifier(20, max_features=min(x.shape[1], 12), class_weight="balanced", random_state=0),
     ]
     ranked = []

@@ -1,7 +1,8 @@
 """`tune` against a random search, on Adult: `python -m benchmarks.search_cost`.
 
 The random search has the same space, and gives every trial every seed. Both choose by the same rule, and are
-then scored on the test rows. Each repeat draws other settings.
+then scored on the test rows. Each repeat draws other settings. The fronts are those of EOD and DP, and no
+attacker runs, so that the time is mostly training.
 """
 
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ from fairbench.results.ledger import Key, Ledger
 from fairbench.results.store import RESULTS, write_csv
 
 OUT = Path("runs/search-cost")
-METHOD, REPEATS, SEEDS, TRIALS, RANDOM_TRIALS = "hsic", 3, 3, 16, 36
+METHOD, REPEATS, SEEDS, TRIALS, RANDOM_TRIALS = "hsic", 3, 3, 16, 30
 
 
 class RandomSearch(Search):
@@ -42,7 +43,7 @@ def repeat(number: int, command: Command) -> Iterator[dict[str, Any]]:
     with command.runner() as runner:
         for name, kind, trials in (("ours", Search, TRIALS), ("random", RandomSearch, RANDOM_TRIALS)):
             search, ledger = (
-                kind("tune", recipe, trials, SEEDS, sampler_seed=number),
+                kind("tune", recipe, trials, SEEDS, ["--brief=true"], ("eod", "dp"), sampler_seed=number),
                 Ledger(OUT / f"{name}{number}"),
             )
             searching = Searching([search], ledger, runner, OUT, command.screen.say)

@@ -1,8 +1,12 @@
-"""Lightning's base classes, or stand-ins in a process that only encodes rows.
+"""Cheaper imports of torch and Lightning, down to stand-ins in a process that only encodes rows.
 
 Importing Lightning takes about as long as all else that `fairbench transform` does for a small file.
 """
 
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -13,6 +17,44 @@ if TYPE_CHECKING:
 __all__ = ["LightningDataModule", "LightningModule", "forgo_lightning"]
 
 stand_ins: dict[str, type] = {}
+
+
+@contextmanager
+def unused_imports_deferred() -> Iterator[None]:
+    """Lightning imports TorchMetrics, which spends a second on libraries that our metrics never use."""
+    if sys.version_info < (3, 15):  # On a GPU image.
+        yield
+        return
+
+    def is_deferred(importer: str | None, name: str, _: object) -> bool:
+        return str(importer).startswith("torchmetrics.") and name.startswith(("transformers", "torchvision"))
+
+    mode, rule = sys.get_lazy_imports(), sys.get_lazy_imports_filter()
+    sys.set_lazy_imports_filter(is_deferred)
+    sys.set_lazy_imports("all")
+    try:
+        yield
+    finally:
+        sys.set_lazy_imports(mode)
+        sys.set_lazy_imports_filter(rule)
+
+
+@contextmanager
+def importing_torch() -> Iterator[None]:
+    """Keeps the garbage collector off all that torch's first import makes, now and at the process's exit.
+
+    It would free nothing there, and take as long as half of the import.
+    """
+    if "torch" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        with unused_imports_deferred():
+            yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def forgo_lightning() -> None:

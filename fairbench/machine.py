@@ -37,23 +37,6 @@ def threads(count: int) -> Iterator[None]:
             torch.set_num_threads(before)
 
 
-@contextmanager
-def importing_torch() -> Iterator[None]:
-    """Keeps the garbage collector off all that torch's first import makes, now and at the process's exit.
-
-    It would free nothing there, and take as long as half of the import.
-    """
-    if "torch" in sys.modules or not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def memory() -> int:
     """The bytes that are free to use, within any limit of the container or of the Slurm job."""
     import psutil

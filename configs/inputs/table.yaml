@@ -1,6 +1,6 @@
 # What all methods share on a table.
 quick:
-  seeds: 5
+  seeds: 3
   search: {seeds: 3, metric: score}
   space: {lr: {min: 0.001, max: 0.01}, weight_decay: {min: 0.03, max: 3}}
   wide: {hidden: [[128, 64], [256, 128]], bins: [32, 0], trainer.max_epochs: [20, 10]}

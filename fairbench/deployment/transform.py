@@ -9,8 +9,7 @@ from fairbench.data.reading.cells import FileOptions
 from fairbench.deployment.destinations import require_destinations, require_nothing_added, training_table
 from fairbench.deployment.sheets import write_table
 from fairbench.errors import FairbenchError
-from fairbench.framework import forgo_lightning
-from fairbench.machine import importing_torch
+from fairbench.framework import forgo_lightning, importing_torch
 from fairbench.results.erasure import is_eraser
 from fairbench.results.selection import run_folder
 

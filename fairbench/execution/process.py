@@ -1,6 +1,5 @@
 """Settings of the whole process that make small steps faster, and runs repeatable."""
 
-import atexit
 import ctypes
 import gc
 import platform
@@ -27,7 +26,6 @@ def keep_freed_memory() -> None:
 def tune_process() -> None:
     # Or every full collection would visit all that torch and Lightning import. What lives now stays for good.
     gc.freeze()
-    atexit.register(gc.unfreeze)  # Or Triton reports its own objects as leaks.
     keep_freed_memory()
     torch.backends.cudnn.deterministic = True
     has_cuda()

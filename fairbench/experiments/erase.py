@@ -14,7 +14,7 @@ from fairbench.experiments.command import Screen
 from fairbench.experiments.compare import account_of
 from fairbench.experiments.comparison import Aim
 from fairbench.files import digest, locked, write_text
-from fairbench.machine import importing_torch
+from fairbench.framework import importing_torch
 from fairbench.report.erasure import erasure_table
 from fairbench.report.reading import reading_table
 from fairbench.results import records

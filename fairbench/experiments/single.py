@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fairbench.execution.jobs import QUIET, Outcome
-from fairbench.machine import importing_torch, release_memory
+from fairbench.framework import importing_torch
+from fairbench.machine import release_memory
 
 if TYPE_CHECKING:
     from fairbench.execution.run import Run

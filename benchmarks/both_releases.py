@@ -1,7 +1,7 @@
 """Leakage, like with like: `python -m benchmarks.both_releases`, after `fairbench reproduce table1`.
 
 Scores the runs of FADES and of fades-plus in `runs/table1` from means and from samples, on the test rows.
-A dataset whose run folders are not there keeps its records.
+A dataset whose checkpoints are not there keeps its records.
 """
 
 from pathlib import Path
@@ -16,6 +16,7 @@ from fairbench.catalog.metrics import HEADINGS, HEADLINE
 from fairbench.catalog.papers import TABLE1_DATASETS
 from fairbench.report.layout import Cell, Table
 from fairbench.report.tables import short
+from fairbench.results.records import CHECKPOINT
 from fairbench.results.store import RESULTS, read_csv, read_results, write_csv
 
 TABLE1, OUT = Path("runs/table1"), Path("runs/both-releases")
@@ -49,7 +50,7 @@ if __name__ == "__main__":
     runs = read_results(TABLE1)
     scores: list[dict[str, Any]] = []
     for row in runs[runs["method"].isin(METHODS)].to_dict("records"):
-        if (TABLE1 / row["run"]).exists():
+        if (TABLE1 / row["run"] / CHECKPOINT).exists():
             scores += scored_both_ways(TABLE1, row)
     found, recorded = pd.DataFrame(scores), read_csv(RECORDS / OUT.name / RESULTS)
     others = recorded[~recorded["dataset"].isin(found["dataset"])]

@@ -5,8 +5,10 @@ import pandas as pd
 from fairbench.catalog import papers
 from fairbench.catalog.entries import dataset_title
 from fairbench.catalog.metrics import HEADINGS, is_lower_better
+from fairbench.catalog.recipes import QUICK
 from fairbench.report.layout import Cell, Table
 from fairbench.report.tables import short
+from fairbench.results.cells import standing
 
 TARGETS = {
     **papers.TARGETS,
@@ -27,13 +29,15 @@ def table(results: pd.DataFrame) -> Table:
     rows = []
     for (dataset, method), targets in TARGETS.items():
         runs = results[(results["dataset"] == dataset) & (results["method"] == method)]
+        profile = standing(runs)["profile"] if (dataset, method) in papers.TARGETS else QUICK
+        runs = runs[runs["profile"] == profile]
         paper = papers.PUBLISHED[dataset, "fades"] if method == "fades-plus" else {}
         for metric, target in targets.items():
             task = dataset_title(dataset) if paper else f"{dataset_title(dataset)}, parity"
             figures = [short(paper[metric]) if metric in paper else "", short(target)]
             found = f"{runs[metric].mean():.4f}".removeprefix("0")
             said = verdict(metric, target, runs)
-            cells = map(Cell, (task, HEADINGS[metric], *figures, found, str(len(runs))))
+            cells = map(Cell, (task, profile, HEADINGS[metric], *figures, found, str(len(runs))))
             rows.append([*cells, Cell(said, bold=said == "missed")])
-    heading = ["Task", "Metric", "The paper's FADES", "Target", "fades-plus", "n", ""]
+    heading = ["Task", "Profile", "Metric", "The paper's FADES", "Target", "fades-plus", "n", ""]
     return Table("Means over seeds, on test rows", heading, [rows], prose=True)

@@ -48,8 +48,9 @@ def repeat(number: int, command: Command) -> Iterator[dict[str, Any]]:
             )
             searching = Searching([search], ledger, runner, OUT, command.screen.say)
             searching.choose()
+            searched = ledger.frame()
             searching.score()
-            sides[name] = list(search.points()), Scores(ledger.frame(), ledger.folder), ledger.frame()
+            sides[name] = list(search.points()), Scores(ledger.frame(), ledger.folder), searched
     costs = {
         f"{name}_{cost}": value
         for name, (*_, runs) in sides.items()

@@ -93,10 +93,8 @@ class Runner:
     def each(self, jobs: Sequence[Job], out: Path, root: Path) -> Generator[Ended, None, None]:
         """Each job as it ends, with its folder's path from `out`."""
         shared = (*self.flags, f"--trainer.default_root_dir={root.absolute()}")
-        jobs = [
-            job.plus(*shared, f"--score_test={job.split == 'test'}", f"--group={job.place.table}")
-            for job in jobs
-        ]
+        scoring = {"test": ("--score_test=True", "--brief=false"), "val": ("--score_test=False",)}
+        jobs = [job.plus(*shared, *scoring[job.split], f"--group={job.place.table}") for job in jobs]
         with closing(self.outcomes(jobs, root)) as outcomes:
             for job, outcome in outcomes:
                 yield ended_of(job, outcome, out)

@@ -71,6 +71,7 @@ def trade_offs(points: pd.DataFrame, gaps: Sequence[str], published: dict[str, d
             axes.axvspan(0, floor, color="#e8e8e8", zorder=0)
             legend.append(Patch(color="#e8e8e8", label="chance level (95%)"))
         axes.set_xlabel(f"{LABELS[gap]}, lower is fairer")
+        axes.locator_params("x", nbins=4)
         axes.set_xlim(left=min(0.5, axes.get_xlim()[0]) if gap == "leakage" else 0)
         axes.grid(axis="y", color="#f0f0f0")
         axes.set_axisbelow(True)

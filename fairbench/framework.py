@@ -3,7 +3,9 @@
 Importing Lightning takes about as long as all else that `fairbench transform` does for a small file.
 """
 
+import atexit
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +19,16 @@ if TYPE_CHECKING:
 __all__ = ["LightningDataModule", "LightningModule", "forgo_lightning"]
 
 stand_ins: dict[str, type] = {}
+
+
+def mute_errors() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
+def freeze_objects() -> None:
+    """Keeps the collector off all that lives now, for good. At exit, Triton would list its own as leaks."""
+    gc.freeze()
+    atexit.register(mute_errors)
 
 
 @contextmanager
@@ -53,7 +65,7 @@ def importing_torch() -> Iterator[None]:
         with unused_imports_deferred():
             yield
     finally:
-        gc.freeze()
+        freeze_objects()
         gc.enable()
 
 

@@ -1,9 +1,7 @@
 """The `fairbench` command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
-import atexit
 import io
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -257,17 +255,9 @@ def dispatch(args: list[str], is_whole_process: bool) -> int:
     )
 
 
-def mute_the_exit() -> None:
-    """Triton would report as leaks the objects that we keep from the collector, which saves seconds."""
-    sys.stderr.flush()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-
-
 def main(args: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label that the terminal cannot show must not end a run.
         sys.stdout.reconfigure(errors="replace")
-    if args is None:
-        atexit.register(mute_the_exit)  # Before any library's handler, and so it runs after them.
     try:
         return dispatch(list(sys.argv[1:] if args is None else args), args is None)
     except (FairbenchError, OSError) as error:

@@ -1,12 +1,12 @@
 """Settings of the whole process that make small steps faster, and runs repeatable."""
 
 import ctypes
-import gc
 import platform
 from functools import cache
 
 import torch
 
+from fairbench.framework import freeze_objects
 from fairbench.machine import has_cuda
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -24,8 +24,8 @@ def keep_freed_memory() -> None:
 
 @cache
 def tune_process() -> None:
-    # Or every full collection would visit all that torch and Lightning import. What lives now stays for good.
-    gc.freeze()
+    # Or every full collection would visit all that torch and Lightning import.
+    freeze_objects()
     keep_freed_memory()
     torch.backends.cudnn.deterministic = True
     has_cuda()

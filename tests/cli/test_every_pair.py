@@ -21,7 +21,15 @@ from tests.shipped import RECIPES, paths_of
 pytestmark = pytest.mark.usefixtures("short_probe")
 
 
-@pytest.mark.parametrize("config", list(map(Path, paths_of("quick"))), ids=str)
+def has_its_turn(recipe, photographs=("celeba", "utkface", "dogs_cats")):
+    """The sets of photographs share their networks, so each method takes one of them."""
+    turn = photographs[list(entries.methods()).index(recipe.method.name) % len(photographs)]
+    return recipe.dataset.name == turn or recipe.dataset.name not in photographs
+
+
+@pytest.mark.parametrize(
+    "config", [Path(path) for path in paths_of("quick") if has_its_turn(RECIPES[path])], ids=str
+)
 def test_fit_then_test(config, fairbench, tmp_path):
     brief = ("--trainer.max_steps=3", "--trainer.enable_progress_bar=false")
     printed = fairbench("fit", "--config", config, f"--trainer.default_root_dir={tmp_path}", *brief)

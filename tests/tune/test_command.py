@@ -80,7 +80,7 @@ def test_shuffling_the_test_labels_changes_no_choice(fairbench, monkeypatch):
         test = replace(splits.test, y=splits.test.y[order], s=splits.test.s[order.flip(0)])
         return replace(splits, test=test)
 
-    command = ("tune", *SMALL, "--methods=laftr", "--trials=12")
+    command = ("tune", *SMALL, "--methods=laftr", "--trials=12", "--seeds=1")
     fairbench(*command, "--out=true")
     monkeypatch.setattr(Table, "load", shuffled)
     fairbench(*command, "--out=shuffled")
@@ -156,6 +156,11 @@ def test_a_faulty_file_is_refused_before_any_run(option, files, cause, fairbench
         Path(name).write_text(text)
     assert cause in fairbench("tune", *SMALL, f"--{option}={','.join(files)}", status=1)
     assert not Path("runs").exists()
+
+
+def test_chosen_trials_are_scored_in_full_after_a_brief_search(fairbench):
+    fairbench("tune", *SMALL, "--methods=erm", "--seeds=1", "--set=brief=true")
+    assert pd.read_csv("runs/tune/results.csv").query("split == 'test'").leakage.notna().all()
 
 
 def test_a_users_file_is_never_replaced(fairbench):

@@ -110,7 +110,8 @@ def detail(column: Column) -> Table:
     heading = ["Method", "Acc", "Paper", "MLP", "DP", "NMI", "Leak", "Release", "n", "Trials"]
     rows = [[name, *row] for name, row in rows_of(column).items()]
     filled = [index for index in range(len(heading)) if any(row[index] for row in rows)]
-    caveats = [f"{entry.title}: {entry.caveat}" for entry in column.entries if entry.caveat]
+    shown = (entry for entry in column.entries if entry.method in NULL_ROWS)
+    caveats = [f"{entry.title}: {entry.caveat}" for entry in shown if entry.caveat]
     return Table(
         f"{column.title}, {column.profile} profile",
         [heading[index] for index in filled],

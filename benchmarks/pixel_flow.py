@@ -8,9 +8,7 @@ from pathlib import Path
 import torch
 
 from benchmarks.measure import RECORDS
-from fairbench.execution.checkpoints import read_checkpoint
-from fairbench.execution.run import Run
-from fairbench.results.records import CHECKPOINT, CONFIG
+from benchmarks.releases import trained
 from fairbench.results.store import read_results, write_csv
 
 FOLDER = Path("runs/null-sampling")
@@ -19,9 +17,8 @@ FOLDER = Path("runs/null-sampling")
 @torch.no_grad()
 def inverse_error(folder: Path) -> float:
     """The largest on any pixel, on a scale from -1 to 1."""
-    run = Run("test", ["--config", str(folder / CONFIG)])
-    method = run.method.eval()
-    method.load_state_dict(read_checkpoint(folder / CHECKPOINT)["state_dict"])
+    run = trained(folder)
+    method = run.method
     images = (method.flow_input(batch.x) for batch in run.data.splits.test.batches(method.device))
     return max((method.flow.inverse(method.flow(x)[0]) - x).abs().max().item() for x in images)
 

@@ -21,12 +21,18 @@ from fairbench.results.records import CHECKPOINT, CONFIG
 from fairbench.results.store import TRIALS, read_csv, read_results, write_csv
 
 
+def trained(folder: Path, *flags: str) -> Run:
+    """A finished run, with its weights and in evaluation mode."""
+    run = Run("test", ["--config", str(folder / CONFIG), *flags])
+    run.method.eval().load_state_dict(read_checkpoint(folder / CHECKPOINT)["state_dict"])
+    return run
+
+
 def scored_both_ways(folder: Path, row: dict[str, Any]) -> list[dict[str, Any]]:
     """A row of the folder's results, and the same run with the other release, on the same split."""
     other = "sample" if row["release"] == "mean" else "mean"
-    run = Run("test", ["--config", str(folder / row["run"] / CONFIG), f"--model.release={other}"])
-    run.method.load_state_dict(read_checkpoint(folder / row["run"] / CHECKPOINT)["state_dict"])
-    metrics = evaluate(run.method.eval(), run.data, with_test=row["split"] == "test")[row["split"]].metrics
+    run = trained(folder / row["run"], f"--model.release={other}")
+    metrics = evaluate(run.method, run.data, with_test=row["split"] == "test")[row["split"]].metrics
     return [row, row | metrics | {"release": other}]
 
 

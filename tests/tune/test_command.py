@@ -80,7 +80,7 @@ def test_shuffling_the_test_labels_changes_no_choice(fairbench, monkeypatch):
         test = replace(splits.test, y=splits.test.y[order], s=splits.test.s[order.flip(0)])
         return replace(splits, test=test)
 
-    command = ("tune", *SMALL, "--methods=laftr", "--trials=12", "--seeds=1")
+    command = ("tune", *SMALL, "--methods=laftr", "--trials=12")
     fairbench(*command, "--out=true")
     monkeypatch.setattr(Table, "load", shuffled)
     fairbench(*command, "--out=shuffled")

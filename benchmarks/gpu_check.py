@@ -4,7 +4,9 @@ It rewrites `runs/gpu-check/checks.csv` after every part, and `make docs` puts t
 `--rehearse` it takes the same path on a CPU, at sizes that show nothing, into `runs/gpu-check-rehearsal`.
 """
 
+import argparse
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -190,8 +192,12 @@ def attempt(part: Callable[[], Check], seconds: float) -> Check:
         return Check("", "failed", note=" ".join(f"{type(error).__name__}: {error}".split())[:200])
 
 
-def check(out: Path, rehearse: bool, seconds: float = SECONDS) -> list[Check]:
-    deadline, checks = time.monotonic() + seconds, []
+def check(out: Path, rehearse: bool, seconds: float = SECONDS, only: str = "") -> list[Check]:
+    """With `only`, the parts whose names lack that pattern keep their rows of the record."""
+    deadline, checks, path = time.monotonic() + seconds, [], out / "checks.csv"
+    rows = (
+        {row["work"]: row for row in pd.read_csv(path).to_dict("records")} if only and path.exists() else {}
+    )
     device = "CPU rehearsal" if rehearse else f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as name:
@@ -203,18 +209,24 @@ def check(out: Path, rehearse: bool, seconds: float = SECONDS) -> list[Check]:
             patch.dict(os.environ, settings | ({"TORCHDYNAMO_DISABLE": "1"} if rehearse else {})),
             torch.compiler.set_stance("force_eager" if rehearse else "default"),
         ):
-            for work, (part, most) in Checker(scratch, rehearse).parts().items():
-                left = deadline - time.monotonic()
+            parts = Checker(scratch, rehearse).parts()
+            for work in filter(re.compile(only).search, parts):
+                (part, most), left = parts[work], deadline - time.monotonic()
                 checks.append(attempt(part, left if rehearse else min(most, left))._replace(work=work))
                 print(*filter(None, checks[-1]), sep="; ", flush=True)
-                record = pd.DataFrame(checks).assign(device=device)
-                write_text(out / "checks.csv", record.to_csv(index=False, float_format="%.5g"))
+                rows[work] = checks[-1]._asdict() | {"device": device}
+                record = pd.DataFrame([rows[name] for name in parts if name in rows])
+                write_text(path, record.to_csv(index=False, float_format="%.5g"))
     return checks
 
 
 if __name__ == "__main__":
-    is_rehearsal = "--rehearse" in sys.argv
-    if not is_rehearsal and not gpus():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rehearse", action="store_true")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="run the parts whose names match")
+    options = parser.parse_args()
+    if not options.rehearse and not gpus():
         raise SystemExit("There is no usable GPU. `make gpu-check ARGS=--rehearse` rehearses on a CPU.")
-    done = check(Path("runs/gpu-check-rehearsal" if is_rehearsal else "runs/gpu-check"), is_rehearsal)
+    folder = Path("runs/gpu-check-rehearsal" if options.rehearse else "runs/gpu-check")
+    done = check(folder, options.rehearse, only=options.only)
     raise SystemExit(any(one.status in ("failed", "differs") for one in done))

@@ -88,7 +88,7 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
         yield PLUS_PAGE, "ablation", markdown(ablation.tables(read_results(folder)))
         return
     if folder.name in speed_tables.RECORDS:
-        yield from (("docs/speed.md", mark, markdown([table])) for mark, table in speed_tables.tables(folder))
+        yield from (("docs/speed.md", mark, markdown(shown)) for mark, shown in speed_tables.tables(folder))
         return
     if folder.name in OWN_TABLES:
         page, lay_out = OWN_TABLES[folder.name]

@@ -62,27 +62,27 @@ def speed_table(title: str, works: dict[str, tuple[str, float | None]], records:
     )
 
 
-def gpu_table(records: pd.DataFrame) -> Table:
+def gpu_table(device: str, records: pd.DataFrame) -> Table:
     rows = []
     for row in records.itertuples():
         ratio = "" if pd.isna(row.ours_s) else f"{row.baseline_s / row.ours_s:.1f}x"
         texts = (row.work, row.status, duration(row.baseline_s), duration(row.ours_s), ratio)
         rows.append([*map(Cell, texts), Cell(row.note if pd.notna(row.note) else "")])
     return Table(
-        records["device"].iloc[0],
+        device,
         ["Check", "Status", "Baseline", "Ours", "Ratio", "Note"],
         [rows],
         prose=True,
     )
 
 
-def tables(folder: Path) -> Iterator[tuple[str, Table]]:
+def tables(folder: Path) -> Iterator[tuple[str, list[Table]]]:
     """Each with its mark in the page."""
     if not (path := folder / RECORDS[folder.name]).exists():
         return
     records = pd.read_csv(path)
     if folder.name == "gpu-check":
-        yield "gpu-check", gpu_table(records)
+        yield "gpu-check", [gpu_table(*card) for card in records.groupby("device", sort=False)]
     else:
-        yield "authors", speed_table("Against the authors' way of training", AUTHORS, records)
-        yield "released", speed_table("Against release 0.1.0", RELEASED, records)
+        yield "authors", [speed_table("Against the authors' way of training", AUTHORS, records)]
+        yield "released", [speed_table("Against release 0.1.0", RELEASED, records)]

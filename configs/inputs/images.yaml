@@ -3,14 +3,24 @@ quick:
   seeds: 3
   search: {seeds: 1, metric: score}
   space: {lr: {min: 0.0005, max: 0.006}, weight_decay: {min: 0.003, max: 0.3}}
-  wide: {backbone: [pooled, conv], kernel_lr: [0.02, null], trainer.max_steps: [2400, 4800]}
-  wide_autoencoders: {latents: [128, 256, 512], decoder_scale: [1, 2], pixel_weight: [1, 0.25, 4]}
-  wide_without_y: # The same choices, with those first that suit a reconstruction.
+  wide:
+    backbone: [pooled, conv]
+    hidden: [null, [32, 64, 128]]
+    kernel_lr: [0.02, null]
+    trainer.max_steps: [2400, 4800]
+  wide_autoencoders:
+    latents: [128, 512]
+    decoder_scale: [1, 2]
+    pixel_weight: [1, 4, 16]
+    squared_share: [0, 1]
+  wide_without_y: # The same choices, with those first that suit a reconstruction. Its one block may also be small.
     backbone: [conv, pooled]
+    hidden: [[32, 64, 128], null]
     kernel_lr: [null, 0.02]
-    latents: [256, 512, 128]
+    latents: [512, 128, 32]
     decoder_scale: [2, 1]
-    pixel_weight: [4, 1, 0.25]
+    pixel_weight: [16, 4, 1]
+    squared_share: [1, 0]
     lr: [0.001, 0.003]
     weight_decay: [0, 0.1]
   data: {batch_size: 64}

@@ -1,6 +1,7 @@
 """`fairbench tune --published`: a search for each cell of the papers' tables. It scores no test row."""
 
 import json
+import math
 import random
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairbench.catalog.cards import Range
-from fairbench.experiments.sampling import OPENING, Sampler, at
+from fairbench.catalog.cards import Range, Settings
+from fairbench.experiments.sampling import ATTEMPTS, OPENING, WAVE, Sampler, at, rounded
 from fairbench.experiments.search import Search
 from fairbench.results.cells import TOLERANCES, merits, thresholds
 from fairbench.results.ledger import Ledger
@@ -17,6 +18,8 @@ from fairbench.results.selection import Rule
 
 LADDER = (1 / 8, 9 / 16, 3 / 8, 3 / 4)
 """The first trials' fairness weights, as places in its range. The first two have the usual release."""
+STEPS = (1 / 6, -1 / 6)
+"""From the best trial's fairness weight, as shares of its range."""
 LEADERS_ON_TABLES = 3
 """So many trials get every seed where runs are cheap, and elsewhere one."""
 
@@ -43,9 +46,31 @@ class CellSampler(Sampler):
                 setting[name] = at(LADDER[number], values)
         return setting
 
-    def losses(self, number: int, results: pd.DataFrame) -> pd.DataFrame:
-        found = -merits(results, *self.cell)
-        return found.reindex(results.index, fill_value=1000).to_frame()
+    def drawn(
+        self, number: int, attempt: int, earlier: dict[int, Settings], results: pd.DataFrame
+    ) -> dict[str, Any]:
+        """The best trial with a higher or a lower fairness weight, or else crossed with one of the next best.
+
+        A dozen trials in as many dimensions are too few for a model of the space.
+        """
+        draws, turn = random.Random(f"{self.seed} {number} {attempt}"), (number + attempt - OPENING) % WAVE
+        ranked = list(merits(results, *self.cell).index) if len(results) else []
+        if not ranked or attempt >= ATTEMPTS // 2:
+            return {name: at(draws.random(), values) for name, values in self.ranges.items()} | {
+                name: draws.choice(values) for name, values in self.choices.items()
+            }
+        best: dict[str, Any] = dict(earlier[ranked[0]])
+        if turn < len(STEPS) and self.dial in self.ranges:
+            bounds = self.ranges[self.dial]
+            factor = (bounds.high / bounds.low) ** STEPS[turn]
+            return best | {self.dial: rounded(best[self.dial] * factor, bounds)}
+        other = earlier[ranked[(turn - len(STEPS) + 1) % len(ranked)]]
+        for name, value in other.items():
+            if name in self.ranges and name in best:
+                best[name] = rounded(math.sqrt(best[name] * value), self.ranges[name])
+            elif draws.random() < 0.5:
+                best[name] = value
+        return best
 
 
 class CellSearch(Search):

@@ -35,7 +35,7 @@ def at(place: float, bounds: Range) -> float:
 
 
 def rounded(value: float, bounds: Range) -> float:
-    return round(value) if bounds.whole else min(max(float(f"{value:.3g}"), bounds.low), bounds.high)
+    return min(max(round(value) if bounds.whole else float(f"{value:.3g}"), bounds.low), bounds.high)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,12 @@ class FADES(Autoencoder):
                     "label_weight": Range(1000, 30_000),
                     "release": ["mean", "sample"],
                 },
-                wide={"beta": Range(0.1, 1), "tc_weight": Range(10, 3000), "code_size": [16, 4, 2]},
+                wide={
+                    "cmi_weight": Range(1000, 1_000_000),
+                    "beta": Range(0.4, 1),
+                    "tc_weight": Range(10, 3000),
+                    "code_size": [16, 4, 2],
+                },
             ),
             "images/paper": Preset(
                 settings={"code_size": 32, "head_hidden": 256},

@@ -77,10 +77,12 @@ class FADESPlus(Autoencoder):
                 },
                 search={"strength": [3, 10, 30]},
                 space={"strength": Range(2, 150), "parity": [False, True], "kernel_weight": Range(100, 2000)},
+                wide={"parity": [False]},
             ),
             "images/paper": Preset(
                 settings={"code_size": 32},
                 search={"strength": [0, 3, 10, 100], "label_weight": [30000, 120000]},
+                wide={"parity": [False]},
             ),
             "small-images": Preset(
                 settings={

@@ -60,7 +60,7 @@ class FairDisCo(Conditional):
                     "latents": Range(8, 128, whole=True),
                     "release": ["sample", "mean"],
                 },
-                wide={"latents": [256, 128, 32, 10], "scaled": [False, True], "release": ["mean", "sample"]},
+                wide={"latents": [512, 128, 32, 10], "scaled": [False, True], "release": ["mean", "sample"]},
             ),
             "images/paper": Preset(
                 search={"dependence_weight": [0, 1, 32, 10000], "lr": [0.0003, 0.001]},

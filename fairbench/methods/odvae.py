@@ -36,6 +36,7 @@ class ODVAE(Autoencoder):
         prior_weight: l_OD at the start.
         entropy_growth: The factor by which l_E changes over the whole of training.
         prior_growth: The same for l_OD.
+        detached: If not, z_a also trains the trunk, so that what the decoder needs of s can reach it.
 
     Example:
         >>> method = ODVAE(data=describe(x, y, s), entropy_weight=3)
@@ -83,7 +84,7 @@ class ODVAE(Autoencoder):
                 settings={"label_weight": 300, "prior_weight": 0.003},
                 search={"label_weight": [300, 600], "weight_decay": [0.05, 0.3]},
                 space={"entropy_weight": Range(0.03, 10), "prior_weight": Range(0.001, 0.03)},
-                wide={"label_weight": [30, 300, 5]},
+                wide={"label_weight": [300, 30, 1000], "detached": [False, True]},
             ),
         },
     )
@@ -102,6 +103,7 @@ class ODVAE(Autoencoder):
         prior_weight: float = 0.037,
         entropy_growth: float = 1.66,
         prior_growth: float = 0.8,
+        detached: bool = True,
         **shared: Any,
     ) -> None:
         super().__init__(**shared)
@@ -123,6 +125,7 @@ class ODVAE(Autoencoder):
         self.prior_weight = prior_weight
         self.entropy_growth = entropy_growth
         self.prior_growth = prior_growth
+        self.detached = detached
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
@@ -130,7 +133,8 @@ class ODVAE(Autoencoder):
 
     def posterior(self, x: Tensor) -> Gaussian:
         features = self.encoder(x)
-        parts = map(Gaussian.from_output, (self.to_x_and_y(features), self.to_a(features.detach())))
+        outputs = self.to_x_and_y(features), self.to_a(features.detach() if self.detached else features)
+        parts = map(Gaussian.from_output, outputs)
         return Gaussian(*(torch.cat(halves, 1) for halves in zip(*parts, strict=True)))
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

@@ -20,6 +20,7 @@ from benchmarks import (
     both_releases,
     certified,
     erasers,
+    held_out,
     planted,
     reduction,
     search_cost,
@@ -28,6 +29,7 @@ from benchmarks import (
     targets,
 )
 from benchmarks.measure import RECORDS, ROOT
+from fairbench.catalog.cells import RECORD
 from fairbench.catalog.entries import dataset_title
 from fairbench.catalog.papers import NULL_SAMPLING
 from fairbench.report import cells, front_plots, fronts, layout, notes, plots, tables
@@ -48,6 +50,7 @@ OWN_TABLES = {
     "erasers": ("docs/erasure.md", erasers.tables),
 }
 """The page of each benchmark that lays out its own records, as one table or several."""
+CMI = ("cmi", "cmi-correlated")
 FOLDERS = (
     "table1",
     "table2",
@@ -57,6 +60,7 @@ FOLDERS = (
     "table2-pooled",
     "figure5",
     "fronts",
+    *CMI,
     *OWN_TABLES,
     "benchmark",
     "gpu-check",
@@ -97,6 +101,10 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
         return
     if folder.name == "fronts":
         yield TUNING_PAGE, folder.name, "\n".join(map(fronts_passage, Standings.read(folder)))
+        return
+    if folder.name in CMI:
+        shown = [fronts.front_table(one, gap) for one in Standings.read(folder) for gap in ("eod", "dp")]
+        yield RESULTS_PAGE, folder.name, markdown(shown)
         return
     report = Report.read(folder)
     transfers = markdown(map(tables.transfer, report.columns))
@@ -157,7 +165,8 @@ def publish(folder: Path) -> None:
     if folder.name == "table1":
         adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")
         draw("adult", partial(front_plots.of_column, adult))
-    for standings in Standings.read(folder):
+        draw("held-out", partial(held_out.figure, read_results(folder), read_csv(RECORD)))
+    for standings in Standings.read(folder) if folder.name == "fronts" else ():
         draw(f"fronts-{standings.dataset}", partial(front_plots.of_fronts, standings, in_paper=True))
 
 

@@ -8,22 +8,19 @@ import pandas as pd
 
 from fairbench.data.pretrained.features import Pretrained
 from fairbench.data.pretrained.models import LIBRARIES
-from fairbench.data.reading.cells import Cells, fold
+from fairbench.data.reading.cells import fold
 from fairbench.data.reading.columns import IDENTIFIER, LEFT_OUT, Format, Inputs, Read, Reading
 from fairbench.data.reading.identifiers import is_named_like_one, is_prose
 from fairbench.data.reading.image_paths import holds_image_paths, image_paths
+from fairbench.data.reading.label_columns import read_labels, usable
 from fairbench.data.reading.labels import (
-    MAX_COUNTS,
-    Label,
-    intersection,
-    require_few,
     resolve,
     threshold_for,
     with_positive_last,
 )
 from fairbench.data.reading.numbers import Notation
 from fairbench.data.reading.sampling_design import ROLES, Design, read_role
-from fairbench.data.reading.task import FEWEST_ROWS, Request, Task, listed
+from fairbench.data.reading.task import Request, Task
 from fairbench.data.reading.units import Units, find_units, keys_of, loosely_read, without_common
 from fairbench.data.reading.values import MISSING, SAMPLE_ROWS, Column, most_categories
 from fairbench.errors import FairbenchError
@@ -32,59 +29,6 @@ from fairbench.machine import release_memory
 FEWEST_UNITS = 7
 PREVIEW_BYTES = 20 * 2**20
 NO_UNIT = "none"
-
-
-def read_labels(request: Request, cells: Cells, inputs: Inputs) -> tuple[pd.DataFrame, list[list[Label]]]:
-    """`y`, `s` and then the labels for transfer; and the columns behind each of these three."""
-    roles = [resolve(specs, cells) for specs in ([request.target], request.sensitive, request.transfer)]
-    target, sensitive, transfer = roles
-    if len(target) != bool(request.target) or not sensitive:
-        raise FairbenchError("Name one target, and one or more sensitive columns.")
-    if target and target[0].column in {label.column for label in sensitive}:
-        raise FairbenchError(f"The target and the sensitive attribute are both '{target[0].column}'.")
-    categorical = {label.column for label in resolve(request.categorical, cells, copies=True)}
-    values = {}
-    for labels, kind in zip(roles, ("classes", "groups", "classes"), strict=True):
-        for label in labels:
-            column = inputs.column(cells.columns[label.column])
-            values[label] = label.values(column, inputs.notation, label.column in categorical)
-            require_few(values[label], str(label), kind)
-    s = intersection({label: values[label] for label in sensitive})
-    y = values[target[0]] if target else pd.Series("", s.index, "category")
-    require_few(s, ", ".join(map(str, sensitive)), "groups")
-    if s.nunique() * y.nunique() ** 2 > MAX_COUNTS:
-        raise FairbenchError(
-            f"{y.nunique()} classes and {s.nunique()} groups are too many together: "
-            f"the limit of groups times classes squared is {MAX_COUNTS:,}."
-        )
-    return pd.concat([y, s, *(values[label] for label in transfer)], axis=1, ignore_index=True), roles
-
-
-def usable(labels: pd.DataFrame, names: tuple[str, str], skipped: dict[str, int]) -> pd.DataFrame:
-    """The rows with a class and a group of some size. `skipped` gains the count of the others."""
-    for index, name in enumerate(names):
-        skipped[f"no value for '{name}'"] = int(labels[index].isna().sum())
-        labels = labels[labels[index].notna()]
-    before = None
-    while before != len(labels):
-        before = len(labels)
-        for index, name in enumerate(names):
-            sizes = labels[index].value_counts()
-            if len(tiny := sizes[(sizes > 0) & (sizes < FEWEST_ROWS)]):
-                skipped[f"'{name}' has under {FEWEST_ROWS} rows of {listed(tiny)}"] = int(tiny.sum())
-                labels = labels[~labels[index].isin(tiny.index)]
-    for index, name in enumerate(names):
-        if name and labels[index].nunique() < 2:
-            lost = [f" Left out {count:,} row(s): {reason}." for reason, count in skipped.items() if count]
-            hint = (
-                " If NA, - or the like is a value, give --missing ''."
-                if skipped[f"no value for '{name}'"]
-                else ""
-            )
-            raise FairbenchError(
-                f"'{name}' needs two values with at least {FEWEST_ROWS} rows each.{''.join(lost)}{hint}"
-            )
-    return labels.apply(lambda column: column.cat.remove_unused_categories())
 
 
 class TaskReader:

@@ -31,6 +31,10 @@ def test_a_part_that_fails_or_hangs_costs_no_record(tmp_path, monkeypatch):
     gpu_check.check(tmp_path, rehearse=True, seconds=2)
     assert pd.read_csv(tmp_path / "checks.csv").status.tolist() == ["ok", "failed", "out of time"]
 
+    parts["two"] = parts["one"]
+    assert len(gpu_check.check(tmp_path, rehearse=True, only="tw")) == 1
+    assert pd.read_csv(tmp_path / "checks.csv").status.tolist() == ["ok", "ok", "out of time"]
+
 
 def test_metrics_outside_seed_noise_differ(tmp_path, monkeypatch):
     def runs(self, dataset, seeds, flags, devices=1):

@@ -87,6 +87,8 @@ def test_odvae_keeps_its_sensitive_branch_off_the_trunk_and_its_priors_orthogona
         "head_s",
     }
     assert method.prior_mean.tolist() == [0, 0, 0, 0, 1, 0, 0, 1]
+    method, batch = built(methods.ODVAE, latents=8, detached=False)
+    assert any(name.startswith("encoder") for name in trained_by(method, method.losses(batch)["sensitive"]))
 
 
 def test_fades_terms_follow_its_objective():

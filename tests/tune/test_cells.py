@@ -8,6 +8,9 @@ import pytest
 
 from fairbench.catalog import cells as recorded
 from fairbench.catalog import recipes
+from fairbench.catalog.cards import Range
+from fairbench.experiments.cell_search import CellSampler
+from fairbench.experiments.sampling import OPENING, WAVE
 from fairbench.experiments.spaces import space_of
 from fairbench.report.cells import count
 from fairbench.results.cells import merits, standings, thresholds
@@ -34,6 +37,31 @@ def test_the_trial_with_the_largest_worse_margin_wins_and_a_weight_of_0_never_do
 
 def test_under_null_sampling_the_most_accurate_wins_even_below_the_majority():
     assert merits(trials((0.70, 0.0, 1), (0.72, 0.5, 1)), "adult", "lntl", "null-sampling").index[0] == 1
+
+
+def test_after_the_opening_trials_lie_around_the_best_one():
+    space = {"weight": Range(1, 1e6), "lr": Range(1e-4, 1), "release": ["mean", "sample"]}
+    sampler = CellSampler(space, "weight", (), cell=("adult", "fades", None))
+    settings = {}
+    for number in range(OPENING):
+        settings[number] = sampler.setting(number, settings, pd.DataFrame())
+    results = trials(*[(0.8, 0.1, 1)] * OPENING)
+    results.loc[[8, 5], "acc"] = 0.83, 0.82
+    for number in range(OPENING, OPENING + WAVE):
+        settings[number] = sampler.setting(number, settings, results)
+    best, second = settings[8], settings[5]
+    higher, lower, crossed = (settings[OPENING + turn] for turn in range(3))
+    assert [higher["weight"], lower["weight"]] == pytest.approx(
+        [10 * best["weight"], best["weight"] / 10], 0.01
+    )
+    assert higher | {"weight": best["weight"]} == best
+    assert crossed["lr"] == pytest.approx((best["lr"] * second["lr"]) ** 0.5, 0.01)
+    assert len({json.dumps(one, sort_keys=True) for one in settings.values()}) == OPENING + WAVE
+
+
+def test_with_no_eligible_trial_the_search_goes_on_at_random():
+    sampler = CellSampler({"weight": Range(1, 100)}, "weight", (), cell=("adult", "fades", None))
+    assert 1 <= sampler.setting(OPENING, {0: {"weight": 3}}, trials((0.5, 0.0, 3)))["weight"] <= 100
 
 
 def runs(profile, val, test, seeds=3):

@@ -1,6 +1,5 @@
 """A file's target and sensitive columns as a table of labels, and the rows of it that can be used."""
 
-
 import pandas as pd
 
 from fairbench.data.reading.cells import Cells

@@ -39,6 +39,8 @@ class Preset:
     """What `tune --published` searches in place of, or beside, the rest."""
     length: int = 1
     """Its training steps, as a multiple of the other methods'."""
+    starts_slowly: bool = False
+    """Whether a short run says nothing of a full one, so that a search prunes no trial."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -81,6 +81,7 @@ class Search:
         option, length = self.training(usual)
         fewest = FEWEST_SHORT_STEPS if option == "max_steps" else FEWEST_SHORT_EPOCHS
         is_long = SHORT * length >= fewest and (option == "max_steps" or self.recipe.dataset.input != "table")
+        is_long &= not any(preset.starts_slowly for preset in self.recipe.presets)
         return SHORT if is_long and self.space and self.trials > len(LADDER) else FULL
 
     def sampler(self) -> Sampler:

@@ -62,7 +62,7 @@ class PixelINN(NullSampler):
                 wide={"sensitive_pixels": [2, 1, 4], "depth": [2, 4]},
             ),
             "small-images/null-sampling": Preset(
-                space={"penalty_weight": Range(3, 300)}, wide={"depth": [0]}
+                space={"penalty_weight": Range(3, 300)}, wide={"depth": [0]}, starts_slowly=True
             ),
         },
     )
@@ -79,7 +79,9 @@ class PixelINN(NullSampler):
                     wide={"sensitive_pixels": [2, 1, 4], "depth": [2, 4]},
                 ),
                 "small-images/null-sampling": Preset(
-                    settings={"penalty_weight": 0.1}, space={"penalty_weight": Range(0.003, 3)}
+                    settings={"penalty_weight": 0.1},
+                    space={"penalty_weight": Range(0.003, 3)},
+                    starts_slowly=True,
                 ),
             },
         ),

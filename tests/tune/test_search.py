@@ -114,3 +114,9 @@ def test_both_ends_of_every_shipped_space_are_valid_settings(name):
             }
             resolved = RunCLI("fit", list(search.job(setting, 0).args)).resolved()
             assert setting.items() <= resolved["model"]["init_args"].items()
+
+
+@pytest.mark.parametrize(("method", "length"), [("cvae", SHORT), ("inn-pixels", 1)])
+def test_a_method_that_starts_slowly_has_no_short_runs(method, length):
+    recipe = Recipe(dataset("cmnist"), entries.method(method), protocol="null-sampling")
+    assert Search("tune", recipe, 16, 3).first_length == length

@@ -1,4 +1,4 @@
-"""The search behind each cell of Table 1 that misses its thresholds, beside the published point."""
+"""The search behind each cell of Tables 1 and 2 that misses its thresholds, beside the published point."""
 
 import math
 
@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairbench.catalog.entries import dataset_title, method_title
+from fairbench.catalog.metrics import HEADINGS, is_lower_better
 from fairbench.catalog.papers import PUBLISHED
 from fairbench.catalog.recipes import PROFILES
 from fairbench.report.plots import COLOURS, GREY, canvas
@@ -15,26 +16,28 @@ from fairbench.results.cells import standings, thresholds
 ACROSS = 3
 
 
-def front(trials: pd.DataFrame) -> pd.DataFrame:
-    """Those that are more accurate than every fairer one."""
-    ranked = trials.sort_values(["eod", "acc"], ascending=[True, False])
-    return ranked[ranked["acc"] == ranked["acc"].cummax()]
+def front(trials: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """Those that are higher in `y` than every one that is better in `x`."""
+    ranked = trials.sort_values([x, y], ascending=[is_lower_better(x), False])
+    return ranked[ranked[y] == ranked[y].cummax()]
 
 
 def panel(axes: Axes, cell: pd.Series, trials: pd.DataFrame) -> None:
     pair = cell["dataset"], cell["method"]
+    y, x = limits = thresholds(*pair)
     for profile, colour in zip(PROFILES, COLOURS, strict=False):
         own = trials[trials["profile"] == profile]
         whole, short = own[own["length"] == 1], own[own["length"] < 1]
-        axes.plot("eod", "acc", "o", data=whole, color=colour, markersize=4, label=f"{profile} trial")
-        axes.plot("eod", "acc", "o", data=short, color=colour, markersize=4, fillstyle="none", label="_")
-    axes.plot("eod", "acc", data=front(trials), color=GREY, linewidth=0.8, zorder=1, label="front")
-    axes.plot(cell["eod"], cell["acc"], "kx", label="ours, on test rows")
-    axes.plot(PUBLISHED[pair]["eod"], PUBLISHED[pair]["acc"], "k*", markersize=8, label="published")
-    limits, top = thresholds(*pair), axes.get_ylim()[1]
-    axes.fill_between([0, limits["eod"]], limits["acc"], top, color="#e3f1e3", zorder=0, label="reproduces")
-    title = f"{method_title(pair[1])} on {dataset_title(pair[0])}"
-    axes.set(title=title, xlabel="EOD", ylabel="Accuracy", xlim=(0, None), ylim=(None, top))
+        axes.plot(x, y, "o", data=whole, color=colour, markersize=4, label=f"{profile} trial")
+        axes.plot(x, y, "o", data=short, color=colour, markersize=4, fillstyle="none", label="_")
+    axes.plot(x, y, data=front(trials, x, y), color=GREY, linewidth=0.8, zorder=1, label="front")
+    axes.plot(cell[x], cell[y], "kx", label="ours, on test rows")
+    axes.plot(PUBLISHED[pair][x], PUBLISHED[pair][y], "k*", markersize=8, label="published")
+    (left, right), top = axes.get_xlim(), axes.get_ylim()[1]
+    best = 0 if is_lower_better(x) else right
+    axes.fill_between([best, limits[x]], limits[y], top, color="#e3f1e3", zorder=0, label="reproduces")
+    axes.set(xlabel=HEADINGS[x], ylabel=HEADINGS[y], xlim=(min(left, best), right), ylim=(None, top))
+    axes.set_title(f"{method_title(pair[1])} on {dataset_title(pair[0])}")
 
 
 def figure(runs: pd.DataFrame, trials: pd.DataFrame) -> Figure:

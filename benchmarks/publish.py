@@ -86,6 +86,10 @@ def draw(name: str, figure: Callable[[], Any]) -> None:
         (ROOT / "docs" / "pictures" / f"{name}.png").write_bytes(plots.render(figure()))
 
 
+def both_tables() -> pd.DataFrame:
+    return pd.concat([read_results(RECORDS / name) for name in ("table1", "table2")])
+
+
 def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
     """The page, the mark and the text of each passage that this folder's records give."""
     if folder.name == "ablation":
@@ -129,8 +133,7 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
     else:
         yield RESULTS_PAGE, folder.name, markdown(report.tables)
     if folder.name in ("table1", "table2"):
-        both = pd.concat([read_results(RECORDS / name) for name in ("table1", "table2")])
-        yield PLUS_PAGE, "targets", markdown([targets.table(both)])
+        yield PLUS_PAGE, "targets", markdown([targets.table(both_tables())])
 
 
 def marked(name: str) -> re.Pattern[str]:
@@ -165,7 +168,8 @@ def publish(folder: Path) -> None:
     if folder.name == "table1":
         adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")
         draw("adult", partial(front_plots.of_column, adult))
-        draw("held-out", partial(held_out.figure, read_results(folder), read_csv(RECORD)))
+    if folder.name in ("table1", "table2"):
+        draw("held-out", partial(held_out.figure, both_tables(), read_csv(RECORD)))
     for standings in Standings.read(folder) if folder.name == "fronts" else ():
         draw(f"fronts-{standings.dataset}", partial(front_plots.of_fronts, standings, in_paper=True))
 

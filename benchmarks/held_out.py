@@ -27,7 +27,7 @@ def panel(axes: Axes, cell: pd.Series, trials: pd.DataFrame) -> None:
     y, x = limits = thresholds(*pair)
     for profile, colour in zip(PROFILES, COLOURS, strict=False):
         own = trials[trials["profile"] == profile]
-        whole, short = own[own["length"] == 1], own[own["length"] < 1]
+        whole, short = own[~(is_pruned := own["length"] < 1)], own[is_pruned]
         axes.plot(x, y, "o", data=whole, color=colour, markersize=4, label=f"{profile} trial")
         axes.plot(x, y, "o", data=short, color=colour, markersize=4, fillstyle="none", label="_")
     axes.plot(x, y, data=front(trials, x, y), color=GREY, linewidth=0.8, zorder=1, label="front")

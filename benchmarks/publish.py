@@ -29,7 +29,6 @@ from benchmarks import (
     targets,
 )
 from benchmarks.measure import RECORDS, ROOT
-from fairbench.catalog.cells import RECORD
 from fairbench.catalog.entries import dataset_title
 from fairbench.catalog.papers import NULL_SAMPLING
 from fairbench.report import cells, front_plots, fronts, layout, notes, plots, tables
@@ -86,8 +85,8 @@ def draw(name: str, figure: Callable[[], Any]) -> None:
         (ROOT / "docs" / "pictures" / f"{name}.png").write_bytes(plots.render(figure()))
 
 
-def both_tables() -> pd.DataFrame:
-    return pd.concat([read_results(RECORDS / name) for name in ("table1", "table2")])
+def both_tables(file: str = RESULTS) -> pd.DataFrame:
+    return pd.concat([read_csv(RECORDS / name / file) for name in ("table1", "table2")])
 
 
 def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
@@ -169,7 +168,7 @@ def publish(folder: Path) -> None:
         adult = next(column for column in Report.read(folder).columns if column.dataset == "adult")
         draw("adult", partial(front_plots.of_column, adult))
     if folder.name in ("table1", "table2"):
-        draw("held-out", partial(held_out.figure, both_tables(), read_csv(RECORD)))
+        draw("held-out", partial(held_out.figure, both_tables(), both_tables(TRIALS)))
     for standings in Standings.read(folder) if folder.name == "fronts" else ():
         draw(f"fronts-{standings.dataset}", partial(front_plots.of_fronts, standings, in_paper=True))
 

@@ -29,7 +29,12 @@ Command = Callable[..., Measured]
 
 
 def image_run(fairbench: Command, out: Path) -> Measured:
-    fit = ("fit", "--config=configs/utkface/fades.yaml", "--trainer.enable_progress_bar=false")
+    """Both sides run the release's settings."""
+    config = out.with_suffix(".yaml")
+    config.write_bytes(
+        subprocess.check_output(["git", "-C", ROOT, "show", f"{RELEASE}:configs/utkface/fades.yaml"])
+    )
+    fit = ("fit", f"--config={config}", "--trainer.enable_progress_bar=false")
     # Each side decodes the images once, into a cache of its own.
     fairbench(*fit, f"--trainer.default_root_dir={out.parent / 'warm-up'}", "--model=Majority")
     return fairbench(*fit, f"--trainer.default_root_dir={out}")

@@ -1,7 +1,7 @@
 """Leakage, like with like: `python -m benchmarks.both_releases`, after `fairbench reproduce table1`.
 
 Scores the runs of FADES and of fades-plus in `runs/table1` from means and from samples, on the test rows.
-A dataset whose checkpoints are not there keeps its records.
+A row whose checkpoints are not there keeps its records.
 """
 
 from pathlib import Path
@@ -53,5 +53,6 @@ if __name__ == "__main__":
         if (TABLE1 / row["run"] / CHECKPOINT).exists():
             scores += scored_both_ways(TABLE1, row)
     found, recorded = pd.DataFrame(scores), read_csv(RECORDS / OUT.name / RESULTS)
-    others = recorded[~recorded["dataset"].isin(found["dataset"])]
+    old, new = (pd.MultiIndex.from_frame(frame[["dataset", "method"]]) for frame in (recorded, found))
+    others = recorded[~old.isin(new)]
     write_csv(pd.concat([others, found[others.columns]]), OUT / RESULTS)

@@ -44,6 +44,9 @@ def figure(runs: pd.DataFrame, trials: pd.DataFrame) -> Figure:
     """Trials are on validation rows. A pruned one has a hollow mark."""
     cells = standings(runs).query("not met").set_index(["dataset", "method"], drop=False)
     cells = cells[cells.index.isin(PUBLISHED)]
+    trials = trials.drop_duplicates(
+        ["dataset", "method", "trial", "eod"]
+    )  # One search may serve both profiles.
     searches = trials[trials["eligible"]].groupby(["dataset", "method"])
     down = math.ceil(len(cells) / ACROSS)
     drawn = canvas(9, 0.4 + 2.5 * down)

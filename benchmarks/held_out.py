@@ -27,7 +27,8 @@ def panel(axes: Axes, cell: pd.Series, trials: pd.DataFrame) -> None:
     y, x = limits = thresholds(*pair)
     for profile, colour in zip(PROFILES, COLOURS, strict=False):
         own = trials[trials["profile"] == profile]
-        whole, short = own[~(is_pruned := own["length"] < 1)], own[is_pruned]
+        is_pruned = own["length"] < 1  # A sweep's trials have no length.
+        whole, short = own[~is_pruned], own[is_pruned]
         axes.plot(x, y, "o", data=whole, color=colour, markersize=4, label=f"{profile} trial")
         axes.plot(x, y, "o", data=short, color=colour, markersize=4, fillstyle="none", label="_")
     axes.plot(x, y, data=front(trials, x, y), color=GREY, linewidth=0.8, zorder=1, label="front")
@@ -44,9 +45,8 @@ def figure(runs: pd.DataFrame, trials: pd.DataFrame) -> Figure:
     """Trials are on validation rows. A pruned one has a hollow mark."""
     cells = standings(runs).query("not met").set_index(["dataset", "method"], drop=False)
     cells = cells[cells.index.isin(PUBLISHED)]
-    trials = trials.drop_duplicates(
-        ["dataset", "method", "trial", "eod"]
-    )  # One search may serve both profiles.
+    # A search that serves both profiles is listed under each.
+    trials = trials.drop_duplicates(["dataset", "method", "trial", "eod"])
     searches = trials[trials["eligible"]].groupby(["dataset", "method"])
     down = math.ceil(len(cells) / ACROSS)
     drawn = canvas(9, 0.4 + 2.5 * down)

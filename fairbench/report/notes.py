@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from fairbench.catalog import entries
 from fairbench.catalog.papers import SEEN_IN_PRETRAINING
 from fairbench.results.cells import is_pretrained
 from fairbench.results.summary import Column
@@ -59,6 +60,12 @@ def data_note(title: str, run: pd.Series) -> str:
         if partial or not full_size or run["profile"] != "paper":
             note += " This is not the paper's setting."
     return note
+
+
+def absent(dataset: str, profile: str) -> str:
+    note = f"{entries.dataset_title(dataset)} has no runs of the {profile} profile here."
+    is_fetched = entries.datasets()[dataset].source.folder
+    return f"{note} For its data: fairbench data fetch {dataset}" if is_fetched else note
 
 
 def column_notes(column: Column) -> list[str]:

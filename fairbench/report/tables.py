@@ -76,11 +76,7 @@ def overview(columns: list[Column]) -> Table:
         sections(rows),
         [
             *(notes.data_note(column.title, column.runs.iloc[0]) for column in columns if len(column.runs)),
-            *(
-                f"{dataset_title(name)} has no runs here. For its data: fairbench data fetch {name}"
-                for name in TABLE1_DATASETS
-                if name not in run
-            ),
+            *(notes.absent(name, columns[0].profile) for name in TABLE1_DATASETS if name not in run),
             *(f"† {method_title(method)}: {caveat}" for method, caveat in caveats.items()),
             "! Collapsed, failed, or no better than the majority class. Each dataset's own table says which.",
         ],

@@ -18,6 +18,7 @@ class WeightedOverlap(torch.autograd.Function):
 
         K_ij = exp(log_factor) prod_d (t / 2)^(-1/2) exp(-(m_i - m_j)^2 / 2t)
 
+    With a factor other than 1, no K_ij counts as more than 1.
     The gradient reuses the value's own terms, so both are summed block by block over half of the pairs,
     and no tensor of all pairs and dimensions is kept for the backward pass.
     """
@@ -41,10 +42,13 @@ class WeightedOverlap(torch.autograd.Function):
                 # A log for four dimensions, since a product of many more could leave float32's range.
                 first, second, third, fourth = precision.chunk(4)
                 log_k = (first * second).mul_(third).mul_(fourth).log_().sum(0) - gap.mul_(ratio).sum(0)
-                log_k = log_k.add_(2 * log_factor) if log_factor else log_k
+                if log_factor:
+                    is_below = log_k.add_(2 * log_factor).clamp_(max=0) < 0
                 # The floor keeps far pairs, which add nothing, from becoming slow subnormal numbers.
                 terms = log_k.mul_(0.5).clamp_(-50, 50).exp_().mul_(a_i @ a[j].T)
                 total.add_(terms.sum(), alpha=1 if i == j else 2)
+                if log_factor:
+                    terms.mul_(is_below)
                 by_v = precision.addcmul_(ratio, ratio, value=-1).mul_(terms)
                 by_m = ratio.mul_(terms)
                 sums[0] += by_m.sum(2)
@@ -66,7 +70,8 @@ class WeightedOverlap(torch.autograd.Function):
 def distance_covariance(mean: Tensor, variance: Tensor, one_hot: Tensor, scaled: bool = True) -> Tensor:
     """sum_a integral (q(z, a) - q(z) p(a))^2 dz over the batch and, if `scaled`, times (4 pi)^(d/2).
 
-    The factor makes the overlap of two equal unit Gaussians 1 in any dimension d.
+    The factor makes the overlap of two equal unit Gaussians 1 in any dimension d. Without it an overlap is
+    capped at 1: in hundreds of dimensions a row's own can leap from nothing to 1e20 in one step.
     """
     centred = (one_hot - one_hot.mean(0)) / len(one_hot)
     return WeightedOverlap.apply(

@@ -28,7 +28,8 @@ class FairDisCo(Conditional):
         dependence_weight: beta.
         latents: Keep it near 8. In many dimensions no two posteriors overlap, and V no longer sees s.
         scaled: If not, V lacks that factor, as the authors' does. In many dimensions a scaled V caps
-            what z may hold at a few nats, and an unscaled one vanishes, which leaves a conditional VAE.
+            what z may hold at a few nats. An unscaled one vanishes, which leaves a conditional VAE. Its
+            overlaps are capped at 1, unlike the authors', since one narrow posterior would ruin the run.
         release: A sample, as the authors release. The means can leak what samples hide.
 
     Example:

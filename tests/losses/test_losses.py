@@ -88,6 +88,19 @@ def test_distance_covariance_known_values():
     assert distance_covariance(torch.randn(2, 512), torch.ones(2, 512), torch.eye(2)) == pytest.approx(0.25)
 
 
+@pytest.mark.parametrize("size", [2, 512])
+def test_an_unscaled_overlap_counts_as_at_most_one(size):
+    mean = (0.1 * torch.randn(9, size, dtype=torch.float64)).requires_grad_()
+    variance = torch.logspace(-3, 0, 9).double()[:, None].repeat(1, size).requires_grad_()
+    groups = one_hot(torch.arange(9) % 2).double()
+    overlap = Normal(mean[:, None], (variance[:, None] + variance).sqrt()).log_prob(mean).sum(2)
+    centred = (groups - groups.mean(0)) / 9
+    expected = (centred @ centred.T * overlap.clamp(max=0).exp()).sum()
+    assert overlap.max() > 0
+    ours = distance_covariance(mean, variance, groups, scaled=False)
+    same_value_and_gradient(ours, expected, [mean, variance], 1e-10)
+
+
 def test_distance_covariance_holds_for_very_narrow_and_very_wide_posteriors():
     variance = torch.tensor([1e-8, 1e8]).repeat_interleave(8).repeat(2, 1)
     mean = torch.tensor([[0.0], [1.0]]).expand(2, 16)

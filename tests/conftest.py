@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,12 +8,13 @@ from hypothesis import HealthCheck, settings
 
 from fairbench.cli.main import main
 from tests import miniature
-from tests.planted import run_jobs_here
+from tests.planted import run_jobs_here, shorten_probe
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # Or collecting would take a twentieth of the tests' time.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -59,9 +61,7 @@ def no_download(monkeypatch):
 
 @pytest.fixture
 def short_probe(monkeypatch):
-    """For a test of the plumbing. On few rows, a whole probe takes longer than the run that it scores."""
-    monkeypatch.setattr("fairbench.evaluation.classifier.MAX_EPOCHS", 3)
-    monkeypatch.setattr("fairbench.evaluation.classifier.IMAGES_SEEN", 0)
+    shorten_probe(monkeypatch)
 
 
 @pytest.fixture

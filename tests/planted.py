@@ -1,8 +1,11 @@
 """A small table with a known bias."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from lightning import Trainer, seed_everything
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 from fairbench.data.base import FairDataModule, Splits
 from fairbench.data.description import Description
@@ -80,3 +83,12 @@ def run_jobs_here(monkeypatch, most=None, flags=()):
         return ((job, attempt(pool.work, (*job.args, *flags))) for job in jobs[:most])
 
     monkeypatch.setattr(Pool, "run", run)
+    monkeypatch.setattr("fairbench.experiments.single.release_memory", lambda: None)
+
+
+def shorten_probe(monkeypatch):
+    """For a test of the plumbing. On few rows, a whole probe takes longer than the run that it scores."""
+    monkeypatch.setattr("fairbench.evaluation.classifier.MAX_EPOCHS", 1)
+    monkeypatch.setattr("fairbench.evaluation.classifier.IMAGES_SEEN", 0)
+    few_trees = partial(HistGradientBoostingClassifier, max_iter=2, max_bins=16)
+    monkeypatch.setattr("fairbench.evaluation.attackers.HistGradientBoostingClassifier", few_trees)

@@ -79,7 +79,7 @@ def briefly(tmp_path, monkeypatch, short_probe, no_plots):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_commands(page, fairbench, briefly):
-    briefly(1, "--figures=false", "--trainer.max_steps=40")
+    briefly(1, "--figures=false", "--trainer.max_steps=40", "--data.batch_size=16")
     Path("docs").symlink_to(ROOT / "docs")
     brief = {
         "compare": ["--methods=erm", "--trials=1"],

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
@@ -29,10 +27,18 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_table1_runs_from_an_installed_copy(source, tmp_path):
+def installed(source, site):
+    """The package's files."""
+    command = [*PIP, "install", *OFFLINE, "--no-compile", "--target", site, source]
+    subprocess.run(command, check=True)
+    return {path.relative_to(site) for path in (site / "fairbench").rglob("*")}
+
+
+def test_a_wheel_and_git_install_the_same_files_and_table1_runs_from_them(tmp_path):
     site = tmp_path / "site"
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", site, source(tmp_path / "source")], check=True)
+    assert installed(wheel(tmp_path / "wheel"), site) == installed(
+        git_url(tmp_path / "git"), tmp_path / "other"
+    )
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "text": True}
     where = "from fairbench.catalog.configs import CONFIGS; print(CONFIGS)"
     assert subprocess.check_output([sys.executable, "-c", where], **options).startswith(str(site))

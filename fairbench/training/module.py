@@ -190,7 +190,9 @@ class TrainingModule(LightningModule):
         self._is_finished = False
         # Checkpoints hold no random state, so a resumed epoch is exact only if each has its own seed.
         if data := own_data(self.trainer):
-            torch.manual_seed(derive_seed(data.seed, self.current_epoch, 1))
+            # On a CPU, `torch.manual_seed` would also format a traceback for each kind of accelerator.
+            seeded = torch.default_generator if self.device.type == "cpu" else torch
+            seeded.manual_seed(derive_seed(data.seed, self.current_epoch, 1))
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         stage = self._schedule.stage(self.global_step) if self.stages else 0

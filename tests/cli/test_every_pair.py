@@ -56,7 +56,10 @@ def test_fit_then_test(config, fairbench, tmp_path):
         assert recorded[key] == pytest.approx(gap(rows.y, rows.prediction, sensitive_features=rows.s))
 
 
-@pytest.mark.parametrize("config", [path for path in paths_of("paper") if RECIPES[path].method.trains])
+@pytest.mark.parametrize(
+    "config",
+    [path for path in paths_of("paper") if RECIPES[path].method.trains and has_its_turn(RECIPES[path])],
+)
 def test_the_paper_networks_take_a_step(config):
     run = Run("fit", ["--config", str(config), "--model.decoder_scale=0.1"])
     batch = run.data.splits.train.batch(slice(2))

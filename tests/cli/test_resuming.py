@@ -14,6 +14,8 @@ from fairbench.methods import Method
 from tests.cli.test_single_runs import assert_same_result, contents, only_run
 from tests.planted import fit_args
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 
 def stop_at(patch, step):
     training_step = Method.training_step

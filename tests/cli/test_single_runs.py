@@ -15,6 +15,8 @@ from fairbench.execution.checkpoints import read_checkpoint
 from fairbench.methods import Method
 from tests.planted import fit_args
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 
 def only_run(root):
     (config,) = root.rglob("config.yaml")

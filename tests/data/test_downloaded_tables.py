@@ -10,6 +10,8 @@ from fairbench.data import COMPAS, ACSIncome, ACSIncomeCA
 from fairbench.errors import FairbenchError
 from tests import miniature
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 
 def test_acs_has_nine_inputs_and_california_its_own_rows():
     whole, california = ACSIncome(), ACSIncomeCA()

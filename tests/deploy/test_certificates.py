@@ -20,6 +20,8 @@ from fairbench.results.certification import in_order, passed
 from tests.people import people
 from tests.planted import Planted, train
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 
 @given(st.lists(st.lists(st.integers(1, 50), min_size=4, max_size=4), min_size=2, max_size=3))
 def test_the_distance_is_the_largest_dp_of_any_classifier(counts):

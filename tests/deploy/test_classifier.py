@@ -17,7 +17,7 @@ X, Y, S = ROWS.drop(columns=["hired", "sex"]), ROWS.hired, ROWS.sex
 
 @pytest.mark.filterwarnings("ignore:With no sensitive_features")
 @parametrize_with_checks([FairClassifier(settings={"hidden": [16], "lr": 0.03}, max_steps=15)])
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, short_probe):
     check(estimator)
 
 

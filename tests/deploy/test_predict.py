@@ -20,7 +20,7 @@ TASK = ("--target=hired", "--sensitive=sex", "--set=trainer.max_steps=40")
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, in_process, no_plots):
+def folder(tmp_path, monkeypatch, in_process, short_probe, no_plots):
     monkeypatch.chdir(tmp_path)
 
 

@@ -50,7 +50,7 @@ def test_two_nodes_on_loopback_write_one_run_like_that_of_one_process(fairbench,
             [
                 *FAIRBENCH,
                 "fit",
-                *fit_args(tmp_path / "two"),
+                *fit_args(tmp_path / "two", "FADES", "--brief=true"),
                 "--trainer.num_nodes=2",
                 "--trainer.strategy=ddp",
             ],
@@ -63,7 +63,7 @@ def test_two_nodes_on_loopback_write_one_run_like_that_of_one_process(fairbench,
     finally:
         for node in nodes:
             node.kill()
-    fairbench("fit", *fit_args(tmp_path / "one"))
+    fairbench("fit", *fit_args(tmp_path / "one", "FADES", "--brief=true"))
     (one,), (two,) = (list(tmp_path.glob(f"{name}/**/metrics.json")) for name in ("one", "two"))
     assert one.parent.name == two.parent.name
     one, two = json.loads(one.read_text()), json.loads(two.read_text())

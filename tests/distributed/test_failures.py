@@ -11,13 +11,13 @@ from tests.experiments.test_pool import eventually
 
 SWEEP = {
     "method": "grid",
-    "command": ["fairbench", "fit", "--config=base.yaml", "${args}"],
+    "command": ["fairbench", "fit", "--config=base.yaml", "--brief=true", "${args}"],
     "parameters": {"seed_everything": {"values": [0, 1, 2]}},
 }
 CONFIG = {
     "model": {"class_path": "FADES"},
     "data": {"class_path": "tests.planted.Planted"},
-    "trainer": {"max_epochs": 8},
+    "trainer": {"max_epochs": 5},
 }
 
 

@@ -20,6 +20,8 @@ from tests.cli.test_single_runs import assert_same_result, only_run
 from tests.people import people
 from tests.planted import fit_args
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 ALLOCATION = {"SLURM_JOB_ID": "12", "SLURM_JOB_NAME": "train", "SLURM_PROCID": "0", "SLURM_LOCALID": "0"}
 
 

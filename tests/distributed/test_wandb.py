@@ -13,6 +13,8 @@ from fairbench.execution import tracking
 from tests.distributed.wandb_mock import MockWandb
 from tests.planted import fit_args
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch):
@@ -38,7 +40,7 @@ def test_the_real_agent_completes_two_trials_of_a_written_sweep(server, tmp_path
     # The file names a config by a relative path, so a brief one here takes the shipped one's place.
     brief = tmp_path / "configs" / "adult" / "odvae.yaml"
     brief.parent.mkdir(parents=True)
-    brief.write_text("{model: ODVAE, data: tests.planted.Planted, trainer: {max_epochs: 1}}")
+    brief.write_text("{model: ODVAE, data: tests.planted.Planted, brief: true, trainer: {max_epochs: 1}}")
     fairbench("write-sweep", "adult", "odvae")
     sweep = "adult-odvae.yaml"
     subprocess.run(
@@ -52,7 +54,9 @@ def test_the_real_agent_completes_two_trials_of_a_written_sweep(server, tmp_path
     )
 
 
-def test_offline_runs_hold_their_metrics_and_pictures_and_the_table_its_own(fairbench, tmp_path, monkeypatch):
+def test_offline_runs_hold_their_metrics_and_pictures_and_the_table_its_own(
+    fairbench, in_process, tmp_path, monkeypatch
+):
     monkeypatch.setenv("WANDB_MODE", "offline")
     command = (
         "reproduce",
@@ -118,7 +122,7 @@ def test_a_server_that_answers_503_is_given_up_on(refused, server, tmp_path, mon
 
 
 def test_tune_makes_one_sweep_for_each_method_and_a_run_with_the_fronts(
-    server, fairbench, in_process, short_probe, no_plots, monkeypatch
+    server, fairbench, in_process, no_plots, monkeypatch
 ):
     wandb.teardown()
     command = ("tune", "--datasets=compas", "--methods=hsic,laftr", "--trials=1", "--seeds=1", "--wandb")

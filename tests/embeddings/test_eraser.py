@@ -86,7 +86,7 @@ def test_bad_input_is_named():
 
 
 @pytest.fixture
-def table(tmp_path, monkeypatch):
+def table(tmp_path, monkeypatch, short_probe):
     monkeypatch.chdir(tmp_path)
     rows = embedded(800)
     frame = pd.DataFrame(rows.z).add_prefix("e").assign(group=np.array(["a", "b"])[rows.s], label=rows.y)

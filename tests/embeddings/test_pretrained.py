@@ -16,6 +16,8 @@ from fairbench.data.reading.task import Request
 from fairbench.errors import FairbenchError
 from tests.people import people, task_from
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 TASK = ("--target=hired", "--sensitive=sex", "--methods=erm", "--set=trainer.max_steps=150")
 WORDS = ["good", "poor", "she", "he", *(f"word{number}" for number in range(30))]
 

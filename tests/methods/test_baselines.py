@@ -16,7 +16,7 @@ from tests.planted import Planted, train
 
 
 def probed(kind, **settings):
-    probe = Probe()
+    probe = Probe(brief=True)
     train(
         kind, Planted(4001, batch_size=256), steps=300, callbacks=[probe], hidden=[32], latents=1, **settings
     )

@@ -1,12 +1,14 @@
 """What each fairness term does to a planted bias, and what it fails to do."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import planted
+from benchmarks.measure import RECORDS
 from benchmarks.planted import ADVERSARIAL, SMALL
 from fairbench import methods
 from fairbench.evaluation.probe import Probe
@@ -85,11 +87,13 @@ HIDES = dict.fromkeys(("gvae", "fairdisco"), ("mean", "sample")) | dict.fromkeys
 
 @pytest.mark.parametrize("name", planted.CASES)
 def test_the_fairness_weight_hides_s_from_fresh_attackers_where_the_docs_say(name):
-    plain, fair = (planted.attacked(name, weight) for weight in (0, planted.CASES[name][1]))
-    hidden = [
-        new["release"] for old, new in zip(plain, fair, strict=True) if new["leakage"] < old["leakage"] - 0.2
-    ]
+    recorded = pd.read_csv(RECORDS / "planted" / "results.csv").query(
+        "method == @name and weight == 0 and seed == 0"
+    )
+    plain, fair = recorded.set_index("release"), planted.attacked(name, planted.CASES[name][1])
+    hidden = [run["release"] for run in fair if run["leakage"] < plain.leakage[run["release"]] - 0.2]
     assert tuple(hidden) == HIDES.get(name, ("sample",))
+    assert max(run["acc"] for run in fair) > 0.7
 
 
 def test_the_inn_hides_s_from_a_linear_attacker():
@@ -110,7 +114,7 @@ def test_lntl_keeps_its_classifier_from_leaning_on_s():
 
 
 def probed(kind, **settings):
-    probe = Probe()
+    probe = Probe(brief=True)
     train(kind, Planted(6001), steps=200, callbacks=[probe], **settings)
     return probe.results["val"].metrics
 

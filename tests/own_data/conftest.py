@@ -5,7 +5,7 @@ import pytest
 
 from fairbench.cli.main import main
 from tests.people import people
-from tests.planted import run_jobs_here
+from tests.planted import run_jobs_here, shorten_probe
 
 AWKWARD = {"score": "<b>x</b>", "height": "=1+1", "sex": "a_b & 5%", "hired": "$x"}
 LABELS = {"Male": "<i>m</i> $a^$", "Female": "[red]f\x1b[31m", "yes": "=2+2", "no": "\\no"}
@@ -21,6 +21,7 @@ def compared(tmp_path_factory):
     methods = "--methods=fades,fairdisco,docs.laftr.LAFTR,majority"
     with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as printed:
         run_jobs_here(patch)
+        shorten_probe(patch)
         assert (
             main(["compare", str(folder / "=my table.csv"), *options, methods, f"--out={folder / 'out'}"])
             == 0

@@ -16,6 +16,7 @@ from fairbench.execution.run import Run
 from tests.people import people
 
 BRIEF = "--set=trainer.max_steps=3"
+pytestmark = pytest.mark.usefixtures("short_probe")
 
 
 def run_of(out, method):

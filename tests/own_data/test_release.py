@@ -18,6 +18,8 @@ from fairbench.deployment.export import Released, export
 from fairbench.execution.run import Run
 from tests.people import people
 
+pytestmark = pytest.mark.usefixtures("short_probe")
+
 # Thousands, percentages and dates, whose first few rows alone would not show how they are written.
 TABLE = people(300).assign(pay=lambda rows: rows.age * 1000 + 125, rate=lambda rows: rows.age + 0.125)
 TRAINING = {"sep": ";", "decimal": ",", "date_format": "%d/%m/%Y", "index": False}

@@ -130,7 +130,7 @@ def test_a_users_files_are_rows_of_their_own(fairbench, tmp_path):
 
 def test_workers_import_a_file_from_outside_the_working_folder(tmp_path_factory):
     file = shutil.copy(DOCS / "laftr.py", tmp_path_factory.mktemp("code") / "mine.py")
-    command = ["tune", "--datasets=staff.yaml", f"--methods={file}", "--trials=2", "--seeds=1", BRIEF]
+    command = ["tune", "--datasets=staff.yaml", f"--methods={file}", "--trials=1", "--seeds=1", BRIEF]
     subprocess.run([sys.executable, "-m", "fairbench", *command, "--jobs=1"], check=True)
     config = yaml.safe_load(Path("runs/tune/configs/staff/mine-laftr-eod-any.yaml").read_text())
     assert config["method"] == f"{file}:LAFTR"

@@ -44,11 +44,11 @@ paper:
     model: {pixel_weight: 0.25, decoder_scale: 0.5}
 
 null-sampling:
-  seeds: 1
+  seeds: 3
   search: {seeds: 1, metric: acc}
   space: {lr: {min: 0.0005, max: 0.006}}
-  wide: {latents: [256, 64]}
-  wide_autoencoders: {decoder_scale: [2, 1]}
+  wide: {latents: [256, 512, 64], hidden: [[32, 64, 128], null], trainer.max_steps: [3200, 1600]}
+  wide_autoencoders: {decoder_scale: [2, 1], pixel_weight: [4, 16, 1], squared_share: [1, 0]}
   data: {eta: 0}
   trained:
     data: {batch_size: 64}

@@ -15,8 +15,8 @@ null-sampling:
   seeds: 3
   search: {seeds: 1, metric: acc}
   space: {lr: {min: 0.001, max: 0.01}}
-  wide: {latents: [24, 32, 48]}
-  wide_autoencoders: {decoder_scale: [2, 1]}
+  wide: {latents: [32, 24, 64], hidden: [[32, 64, 128], [16, 32, 64]], trainer.max_steps: [5000, 7500]}
+  wide_autoencoders: {decoder_scale: [2, 1], pixel_weight: [1, 4]}
   data: {eta: 0}
   trained:
     data: {batch_size: 128}

@@ -69,6 +69,8 @@ class MethodCard(Card):
     """What makes it a variant of its class. These go on top of all other settings."""
     for_parity: Settings = field(default_factory=dict)
     """What changes when a comparison aims at DP or leakage, and not at EOD."""
+    ignores: Sequence[str] = ()
+    """The shared arguments that do nothing for it, and so are not searched."""
 
     left_out_of: Sequence[Literal["reproduce", "tune", "compare"]] = ()
     """The commands that run it only if it is named."""

@@ -45,6 +45,7 @@ def space_of(recipe: Recipe, pinned: Collection[str] = (), wide: bool = False) -
         wide: Whether to add the networks and their training.
     """
     method, space = recipe.method, dict(declared(recipe))
+    owner = entries.method(method.follows) if method.follows and method.fixed else method
     if method.dial and method.dial not in space | dict(method.space):
         usual = usual_value(recipe, method.dial)
         space[method.dial] = Range(usual / REACH, usual * REACH)
@@ -54,12 +55,11 @@ def space_of(recipe: Recipe, pinned: Collection[str] = (), wide: bool = False) -
         own = shared(recipe, "wide_autoencoders") if "Autoencoder" in method.bases else {}
         space = shared(recipe, "wide") | own | space
         space |= {} if method.trains_on_y else shared(recipe, "wide_without_y")
-        owner = entries.method(method.follows) if method.follows and method.fixed else method
         space |= next(
             (one.wide for one in (recipe.preset, replace(recipe, method=owner).preset) if one and one.wide),
             {},
         )
-    fixed = {*pinned, *(f"model.{name}" for name in method.fixed)}
+    fixed = {*pinned, *(f"model.{name}" for name in (*method.fixed, *owner.ignores))}
     fixed |= {f"{section}.{name}" for section, values in method.changes.items() for name in values}
     space = {
         name: values for name, values in (space | dict(method.space)).items() if key_of(name) not in fixed

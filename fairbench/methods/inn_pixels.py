@@ -55,15 +55,14 @@ class PixelINN(NullSampler):
         name="inn-pixels",
         version=1,
         position=7,
+        ignores=("hidden", "latents", "decoder_scale", "pixel_weight", "squared_share"),
         presets={
             "images/null-sampling": Preset(
                 settings={"depth": 2, "sensitive_pixels": 2, "flow_hidden": 32},
                 space={"penalty_weight": Range(0.3, 300)},
                 wide={"sensitive_pixels": [2, 1, 4], "depth": [2, 4]},
             ),
-            "small-images/null-sampling": Preset(
-                space={"penalty_weight": Range(3, 300)}, wide={"depth": [0]}, starts_slowly=True
-            ),
+            "small-images/null-sampling": Preset(space={"penalty_weight": Range(3, 300)}, starts_slowly=True),
         },
     )
     variants = (

@@ -87,6 +87,12 @@ def test_pruning_keeps_the_fair_end_however_inaccurate():
     assert contenders(trials, ["dp"], slack=0.02) == {0, 2, 3}
 
 
+def test_what_a_method_ignores_is_not_searched():
+    for name, is_searched in (("cvae", True), ("inn-pixels", False), ("inn-pixels-adversary", False)):
+        recipe = Recipe(dataset("cmnist"), entries.method(name), protocol="null-sampling")
+        assert ("latents" in space_of(recipe, wide=True)) == is_searched
+
+
 def test_a_small_grid_is_tried_once():
     sampler = Sampler({"bound": [1, 2], "sizes": [[8], [8, 8]]}, "bound", ["dp"])
     settings = [sampler.setting(number, {}, pd.DataFrame()) for number in range(5)]

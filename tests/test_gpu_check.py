@@ -9,9 +9,8 @@ from benchmarks.gpu_check import Check, Checker
 
 
 def test_the_rehearsal_takes_every_part_and_its_record_fills_the_speed_page(
-    in_process, short_probe, tmp_path, monkeypatch
+    in_process, short_probe, tmp_path
 ):
-    monkeypatch.setenv("PYTEST_ADDOPTS", "--version")  # This run has collected the GPU tests already.
     out = tmp_path / "gpu-check"
     checks = {check.work: check for check in gpu_check.check(out, rehearse=True)}
     assert checks.pop("Adult's metrics on two cards").status == "skipped"

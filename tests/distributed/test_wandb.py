@@ -54,9 +54,7 @@ def test_the_real_agent_completes_two_trials_of_a_written_sweep(server, tmp_path
     )
 
 
-def test_offline_runs_hold_their_metrics_and_pictures_and_the_table_its_own(
-    fairbench, in_process, tmp_path, monkeypatch
-):
+def test_offline_runs_hold_their_metrics_and_pictures_and_the_table_its_own(fairbench, tmp_path, monkeypatch):
     monkeypatch.setenv("WANDB_MODE", "offline")
     command = (
         "reproduce",

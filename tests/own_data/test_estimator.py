@@ -17,8 +17,6 @@ from docs.laftr import LAFTR
 from fairbench import FairEncoder
 from tests.people import people
 
-pytestmark = pytest.mark.usefixtures("short_probe")
-
 ROWS = people(1200).drop(columns="id")
 X, Y, S = ROWS.drop(columns=["hired", "sex"]), ROWS.hired, ROWS.sex
 

@@ -16,8 +16,6 @@ from fairbench.data.reading.task import Request
 from fairbench.results.intervals import classifier_estimates
 from tests.people import people, task_from
 
-pytestmark = pytest.mark.usefixtures("short_probe")
-
 
 def visits(persons, most, seed=0):
     """Each person's rows, in no order, with a label that is a coin toss."""

@@ -93,9 +93,14 @@ def derives(kind: object, base: str) -> bool:
     return isinstance(kind, type) and base in (one.__name__ for one in kind.__mro__)
 
 
+def is_ours(path: str) -> bool:
+    """Of a module, or of a class in one."""
+    return path.partition(".")[0] == "fairbench"
+
+
 def row_name(name: str, module: str) -> str:
     """A user's row never takes the name of one of ours."""
-    if module.startswith("fairbench.") or name not in methods():
+    if is_ours(module) or name not in methods():
         return name
     last = module.rpartition(".")[2].strip("_")
     return f"{'own' if last == name else last}-{name}"
@@ -103,7 +108,7 @@ def row_name(name: str, module: str) -> str:
 
 def import_class(path: str, base: str) -> type:
     """A user's class, which must derive from our class of the name `base`."""
-    if not path.startswith("fairbench."):
+    if not is_ours(path):
         allow_local_imports()
     try:
         kind = pkgutil.resolve_name(path)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from fairbench.catalog import configs
 from fairbench.catalog.configs import Config
+from fairbench.catalog.entries import is_ours
 from fairbench.errors import FairbenchError
 from fairbench.execution.identity import (
     NOT_DATA,
     TRAINER_DEFAULTS,
     Identity,
-    is_ours,
     is_users,
     source_files,
 )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.catalog.configs import Config
+from fairbench.catalog.entries import is_ours
 from fairbench.files import digest, file_hash
 
 LENGTH = 14
@@ -44,10 +45,6 @@ def defaults_of(kind: type) -> Config:
         for name, parameter in inspect.signature(init).parameters.items()
         if parameter.default is not parameter.empty
     }
-
-
-def is_ours(module: str) -> bool:
-    return module.partition(".")[0] == "fairbench"
 
 
 def is_users(kind: type) -> bool:

@@ -31,6 +31,7 @@ from fairbench.execution.process import tune_process
 from fairbench.execution.saving import SafeCheckpointIO, Saver
 from fairbench.execution.sharing import SharesCores
 from fairbench.execution.surroundings import interruptible, requeued_on_signal, slurm_settings
+from fairbench.execution.twins import adopt_twin
 from fairbench.execution.wandb_logger import TrackerLogger
 from fairbench.files import digest, file_hash, remove_partials, write_text
 from fairbench.machine import cores, has_bfloat16, has_cuda, threads
@@ -146,6 +147,8 @@ class Run:
                 self.probe.score_test |= record.test is not None
                 self.probe.brief &= bool(record.brief)
                 record = record if checkpoint.exists() else None
+            if not (record or checkpoint.exists()) and trainer.world_size == 1:
+                record, is_current = adopt_twin(folder, self.identity, self.config), False
             train()
             if not checkpoint.exists():
                 trainer.save_checkpoint(checkpoint)

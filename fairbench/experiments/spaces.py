@@ -27,7 +27,7 @@ def declared(recipe: Recipe) -> Space:
     spaces = [preset.space for preset in presets if preset.space is not None]
     if recipe.method.follows and recipe.method.fixed and not spaces:
         return declared(replace(recipe, method=entries.method(recipe.method.follows)))
-    is_ours = recipe.method.class_path.startswith("fairbench.")
+    is_ours = entries.is_ours(recipe.method.class_path)
     return next(iter(spaces or [preset.search for preset in presets if preset.search and not is_ours]), {})
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from fairbench.catalog.cards import MethodCard
-from fairbench.catalog.entries import row_name
+from fairbench.catalog.entries import is_ours, row_name
 from fairbench.data.description import Description
 from fairbench.data.plain import as_inputs
 from fairbench.data.split import Split, as_stored
@@ -151,7 +151,7 @@ class Method(TrainingModule):
         backbone = self.backbone
         is_pooled = backbone.name == "pooled" and not backbone.decodes_by_mlp
         suits = backbone.name == "pretrained" or (is_pooled and not on_gpu)
-        return suits and type(self).__module__.startswith("fairbench.")
+        return suits and is_ours(type(self).__module__)
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor | None:
         """Weights for the probe's training rows, for a method that works by weighting them."""

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
+from fairbench.catalog.entries import is_ours
 from fairbench.data.base import FairDataModule
 from fairbench.data.description import Description
 from fairbench.data.loader import derive_seed
@@ -99,7 +100,7 @@ class TrainingModule(LightningModule):
         Set it to True if that code reads no Python value that changes, except numbers that are attributes of
         the method or of its children. A change in one of those starts a new graph.
         """
-        return type(self).__module__.startswith("fairbench.")
+        return is_ours(type(self).__module__)
 
     # What its losses may use.
 

@@ -50,6 +50,26 @@ def test_a_run_stopped_at_any_step_resumes_to_the_unbroken_one(
     assert_same_result(only_run(whole), only_run(broken))
 
 
+@pytest.mark.parametrize("method", ["inn", "lntl"])
+def test_only_a_method_that_learns_from_the_meta_set_trains_once_for_every_eta(
+    fairbench, tmp_path, monkeypatch, method
+):
+    def fit(out, eta, *flags, status=0):
+        config = f"--config=configs/adult/null-sampling/{method}.yaml"
+        brief = ("--trainer.max_steps=4", f"--trainer.default_root_dir={tmp_path / out}", "--brief=true")
+        fairbench("fit", config, f"--data.eta={eta}", *brief, *flags, status=status)
+
+    fit("both", 0)
+    fit("alone", 1)
+    stop_at(monkeypatch, 0)
+    fit("both", 1, "--seed_everything=1", status=130)
+    fit("both", 1, "--model.lr=0.1", status=130)
+    fit("both", 1, status=0 if method == "inn" else 130)
+    if method == "inn":
+        alone = only_run(tmp_path / "alone")
+        assert_same_result(alone, tmp_path / "both" / alone.relative_to(tmp_path / "alone"))
+
+
 def test_ctrl_c_in_python_is_a_keyboard_interrupt_and_still_works_afterwards(monkeypatch):
     stop_at(monkeypatch, 2)
     handler = signal.getsignal(signal.SIGINT)

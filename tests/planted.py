@@ -89,6 +89,6 @@ def run_jobs_here(monkeypatch, most=None, flags=()):
 def shorten_probe(monkeypatch):
     """For a test of the plumbing. On few rows, a whole probe takes longer than the run that it scores."""
     monkeypatch.setattr("fairbench.evaluation.classifier.MAX_EPOCHS", 1)
-    monkeypatch.setattr("fairbench.evaluation.classifier.IMAGES_SEEN", 0)
+    monkeypatch.setattr("fairbench.evaluation.classifier.PIXELS_SEEN", 0)
     few_trees = partial(HistGradientBoostingClassifier, max_iter=2, max_bins=16)
     monkeypatch.setattr("fairbench.evaluation.attackers.HistGradientBoostingClassifier", few_trees)

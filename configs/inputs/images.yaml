@@ -47,13 +47,15 @@ null-sampling:
   seeds: 3
   search: {seeds: 1, metric: acc}
   space: {lr: {min: 0.0005, max: 0.006}}
-  wide: {latents: [256, 512, 64], hidden: [[32, 64, 128], null], trainer.max_steps: [3200, 1600]}
-  wide_autoencoders: {decoder_scale: [2, 1], pixel_weight: [4, 16, 1], squared_share: [1, 0]}
+  wide: {latents: [256, 384, 128], trainer.max_steps: [1600, 2400]}
+  wide_autoencoders: {decoder_scale: [1, 1.5], pixel_weight: [4, 16, 1]}
   data: {eta: 0}
   trained:
     data: {batch_size: 64}
-    model: {backbone: conv, latents: 64}
+    model: {backbone: conv, hidden: [16, 32, 64], latents: 256, lr: 0.002}
     trainer: {max_epochs: -1, max_steps: 1600}
+  autoencoders:
+    model: {squared_share: 1}
 
 # For a flow on pixels, at the authors' length. Never tuned, and never trained to the end.
 null-sampling/paper:

@@ -15,7 +15,7 @@ null-sampling:
   seeds: 3
   search: {seeds: 1, metric: acc}
   space: {lr: {min: 0.001, max: 0.01}}
-  wide: {latents: [32, 24, 64], hidden: [[32, 64, 128], [16, 32, 64]], trainer.max_steps: [5000, 7500]}
+  wide: {latents: [24, 32, 16], trainer.max_steps: [4000, 5000]}
   wide_autoencoders: {decoder_scale: [2, 1], pixel_weight: [1, 4]}
   data: {eta: 0}
   trained:

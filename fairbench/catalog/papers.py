@@ -52,9 +52,9 @@ TARGETS = {
 """This project's own, for its own method."""
 SEEN_IN_PRETRAINING = {"dogs_cats": "ImageNet's labels include cats and dogs."}
 
-NULL_SEARCHED = ("inn", "inn-pixels", "inn-pixels-adversary", "cvae", "vfae", "lntl")
+NULL_SEARCHED = ("inn", "inn-strict", "inn-pixels", "inn-pixels-adversary", "cvae", "vfae", "lntl")
 NULL_ROWS = ("majority", "naive", "naive-s", *NULL_SEARCHED, "reweighting", "fairlearn")
-NULL_TARGETS = {("adult", "inn"): {"acc": 0.79, "mlp_acc": 0.78, "leakage": 0.65}}
+NULL_TARGETS = {("adult", "inn-strict"): {"acc": 0.79, "mlp_acc": 0.78, "leakage": 0.65}}
 """Where accuracy alone would choose a z_y that hides s from linear classifiers only."""
 NULL_METHOD = "inn"
 """The paper's own, whose views and size of z_s it studies."""

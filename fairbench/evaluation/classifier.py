@@ -18,7 +18,7 @@ Classifier = Callable[[np.ndarray], np.ndarray]
 MAX_EPOCHS = 100
 PATIENCE = 5
 
-IMAGES_SEEN = 120_000
+PIXELS_SEEN = 140_000 * 32**2
 IMAGE_BATCH = 64
 
 
@@ -92,12 +92,12 @@ def fit_cnn(
 ) -> Readout:
     """Train on uint8 (rows, H, W, channels) for one cycle of the learning rate, of 3 to 20 epochs.
 
-    It trains on the GPU if the process uses one, and comes back on the CPU.
+    Each batch shifts by up to a pixel. It trains on any GPU that the process uses, and returns on the CPU.
     """
     device = torch.device("cuda" if torch.cuda.is_initialized() else "cpu")
     inputs, targets = torch.from_numpy(images), torch.from_numpy(labels)
     row_weights = torch.ones(len(images)) if weights is None else torch.from_numpy(weights)
-    epochs = min(20, max(3, IMAGES_SEEN // len(inputs)))
+    epochs = min(20, max(3, PIXELS_SEEN // math.prod(images.shape[:3])))
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
         readout = Readout(images.shape[-1], classes, layers=0)
@@ -108,6 +108,7 @@ def fit_cnn(
         def loss(rows: Tensor) -> Tensor:
             parts = (inputs, targets, row_weights)
             x, y, weight = (part.index_select(0, rows).to(device, non_blocking=True) for part in parts)
+            x = x.roll(torch.randint(-1, 2, (2,)).tolist(), (1, 2))
             return (cross_entropy(network(as_input(x)), y, reduction="none") * weight).mean()
 
         one_cycle(network, batches, loss, 3e-3, 0.15)

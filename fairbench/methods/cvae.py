@@ -1,12 +1,19 @@
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from fairbench.catalog.cards import MethodCard, Preset, Range
-from fairbench.data.split import Batch
+from fairbench.data.split import Batch, Split
+from fairbench.errors import FairbenchError
 from fairbench.losses.adversarial import adversary_loss, confusion
 from fairbench.methods.autoencoder import Conditional
+from fairbench.nn.flows import Discriminant
 from fairbench.nn.heads import Adversary
+from fairbench.nn.noise import RowNoise
+
+RIDGE = 0.2
+"""Whitening does not magnify an axis whose deviation is far below this, such as an unused latent."""
 
 
 class CVAE(Conditional):
@@ -24,6 +31,8 @@ class CVAE(Conditional):
         kl_weight: beta.
         confusion_weight: lambda.
         head_hidden: The width of the adversary's two hidden layers.
+        whitened: Whether a released z is whitened, and loses the axes on which the groups' means differ. This
+            is not in the paper. It gives the cVAE the help that the INN has from its option of this name.
 
     Example:
         >>> method = CVAE(data=describe(x, y, s), confusion_weight=100)
@@ -48,12 +57,13 @@ class CVAE(Conditional):
                 },
             ),
             "images/null-sampling": Preset(
-                settings={"adversary_lr": 0.01, "kl_weight": 1, "confusion_weight": 1000},
+                settings={"adversary_lr": 0.002, "kl_weight": 0.3, "confusion_weight": 300, "whitened": True},
                 space={
-                    "confusion_weight": Range(300, 100_000),
-                    "kl_weight": Range(0.3, 10),
+                    "confusion_weight": Range(10, 10_000),
+                    "kl_weight": Range(0.1, 3),
                     "release": ["mean", "sample"],
                 },
+                wide={"whitened": [True, False]},
             ),
             "small-images/null-sampling": Preset(
                 settings={"release": "preimage", "adversary_lr": 0.01, "kl_weight": 1},
@@ -64,14 +74,38 @@ class CVAE(Conditional):
     )
     trains_on_y = False
     dial = "confusion_weight"
+    whitens = False
 
     def __init__(
-        self, kl_weight: float = 0.1, confusion_weight: float = 10.0, head_hidden: int = 128, **shared: Any
+        self,
+        kl_weight: float = 0.1,
+        confusion_weight: float = 10.0,
+        head_hidden: int = 128,
+        whitened: bool = False,
+        **shared: Any,
     ) -> None:
         super().__init__(**shared)
         self.adversary = Adversary(self.latents, head_hidden, head_hidden, self.groups)
         self.kl_weight = kl_weight
         self.confusion_weight = confusion_weight
+        if whitened and self.release != "preimage":
+            if self.latents < self.groups:
+                raise FairbenchError(f"whitened needs at least {self.groups} latents, one for each group.")
+            self.whitens, self.discriminant = True, Discriminant(self.latents)
+            self.caveat = "Its code is whitened, and loses the axes on which the groups' means differ."
+
+    @property
+    def awaits_finish(self) -> bool:
+        return self.whitens and super().awaits_finish
+
+    @torch.no_grad()
+    def finish(self, train: Split) -> None:
+        means = train.mapped(lambda batch: self.posterior(batch.x).mean, self.device)
+        self.discriminant.start_at(means, train.s, RIDGE)
+
+    def release_of(self, x: Tensor, noise: RowNoise | None) -> Tensor:
+        z = super().release_of(x, noise)
+        return self.discriminant(z)[0][:, : 1 - self.groups] if self.whitens else z
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         posterior = self.posterior(batch.x)

@@ -13,7 +13,7 @@ from fairbench.errors import FairbenchError
 from fairbench.losses.likelihood import negative_log_likelihood
 from fairbench.losses.precision import float32
 from fairbench.methods.null_sampler import NullSampler
-from fairbench.nn.flows import Chain, PixelFlow, vector_flow
+from fairbench.nn.flows import Chain, Discriminant, PixelFlow, vector_flow
 from fairbench.nn.noise import RowNoise
 from fairbench.training.schedule import Stage
 
@@ -42,6 +42,9 @@ class INN(NullSampler):
         code_noise: The deviation of the noise on its latent while it trains, which keeps that smooth.
         flow_noise: The same while the flow trains. It dequantises a latent that lies in clusters.
             `release: sample` adds it too, and so releases z_y as the adversaries saw it.
+        whitened: Whether the flow on a code starts as the best linear one, found in closed form: it whitens
+            the code, and gives z_s the axes on which the groups' means differ. That is not in the paper.
+        flow_rate: Multiplies `lr` and `adversary_lr` in the flow's stage.
         reversal_weight: lambda.
         adversaries: The size of the ensemble.
         head_hidden: The widths of an adversary's hidden layers. With none it is linear.
@@ -100,23 +103,27 @@ class INN(NullSampler):
                 },
                 search={"reversal_weight": [0.25, 0.5], "flow_noise": [0.4, 0.7]},
                 space={
-                    "reversal_weight": Range(0.1, 10),
-                    "flow_noise": Range(0.3, 1.5),
-                    "release": ["sample", "mean"],
+                    "reversal_weight": Range(0.01, 3),
+                    "flow_noise": Range(0.2, 1.5),
+                    "release": ["mean", "sample"],
                 },
-                wide={"head_hidden": [[64, 64], []], "depth": [2, 1, 4], "flow_hidden": [64, 20]},
+                wide={"whitened": [True, False], "flow_rate": [1, 0.1], "depth": [1, 2]},
             ),
             "images/null-sampling": Preset(
                 settings={
-                    "adversary_lr": 0.01,
-                    "autoencoder_share": 0.5,
-                    "sensitive_size": 2,
-                    "depth": 2,
+                    "adversary_lr": 0.05,
+                    "autoencoder_share": 0.9,
+                    "whitened": True,
+                    "flow_rate": 0.1,
+                    "depth": 1,
                     "reversal_weight": 0.5,
                 },
-                space={"reversal_weight": Range(0.1, 10), "flow_noise": Range(0.1, 1)},
-                wide={"sensitive_size": [2, 1, 6], "depth": [2, 1]},
-                length=2,
+                space={
+                    "reversal_weight": Range(0.1, 10),
+                    "flow_noise": Range(0.1, 0.5),
+                    "release": ["mean", "sample"],
+                },
+                wide={"whitened": [True, False]},
             ),
             "small-images/null-sampling": Preset(
                 settings={
@@ -128,7 +135,7 @@ class INN(NullSampler):
                 },
                 search={"reversal_weight": [0.5, 1]},
                 space={"reversal_weight": Range(0.2, 4), "flow_noise": Range(0.05, 0.5)},
-                wide={"sensitive_size": [3, 4]},
+                wide={"whitened": [False, True]},
                 length=2,
             ),
             "images/null-sampling/paper": Preset(
@@ -159,6 +166,27 @@ class INN(NullSampler):
             ),
         },
     )
+    variants = (
+        MethodCard(
+            name="inn-strict",
+            title="INN, strict",
+            position=7,
+            follows="inn",
+            fixed={"head_hidden": [64, 64]},
+            presets={
+                "table/null-sampling": Preset(
+                    settings={"adversary_lr": 0.01, "lr": 0.002, "flow_hidden": 64, "flow_noise": 0.35},
+                    space={
+                        "reversal_weight": Range(1, 30),
+                        "flow_noise": Range(0.1, 0.8),
+                        "release": ["sample", "mean"],
+                    },
+                    wide={"latents": [8, 16, 12], "depth": [2, 1, 4], "whitened": [True, False]},
+                    starts_slowly=True,
+                )
+            },
+        ),
+    )
     dial = "reversal_weight"
     flow: Chain | PixelFlow
 
@@ -175,6 +203,8 @@ class INN(NullSampler):
         reversal_weight: float = 1.0,
         adversaries: int = 1,
         head_hidden: Sequence[int] = (128, 128),
+        whitened: bool = False,
+        flow_rate: float = 1.0,
         **shared: Any,
     ) -> None:
         super().__init__(**shared)
@@ -182,6 +212,8 @@ class INN(NullSampler):
             raise FairbenchError("depth, flow_hidden, levels and adversaries start at 1.")
         if not 0 < autoencoder_share < 1:
             raise FairbenchError(f"autoencoder_share must be between 0 and 1, not {autoencoder_share}.")
+        if not flow_rate >= 0:
+            raise FairbenchError(f"flow_rate must be 0 or more, not {flow_rate}.")
         self.on_pixels = flow_on == "pixels"
         if self.on_pixels:
             shape = self.data.shape
@@ -195,10 +227,10 @@ class INN(NullSampler):
             standardise = nn.BatchNorm1d(self.latents, affine=False)
             self.encoder = nn.Sequential(self.backbone.encoder(self.latents), standardise)
             self.decoder = self.backbone.decoder(self.latents)
-            self.flow = vector_flow(self.latents, depth, flow_hidden)
+            self.flow = vector_flow(self.latents, depth, flow_hidden, whitened)
             self.stages = [
                 Stage(autoencoder_share, [self.encoder, self.decoder]),
-                Stage(1 - autoencoder_share, [self.flow, self.adversaries]),
+                Stage(1 - autoencoder_share, [self.flow, self.adversaries], flow_rate),
             ]
         self.caveat = "Its flow reads " + ("pixels." if self.on_pixels else "a frozen autoencoder's code.")
         self.code_noise = code_noise
@@ -210,6 +242,15 @@ class INN(NullSampler):
             self.flow.start_at(self.dequantised(x, torch.rand_like(x)))
         else:
             super().start_at(x)
+
+    def enter(self, stage: int) -> None:
+        begins = stage > self.stage
+        super().enter(stage)
+        if begins and isinstance(self.flow, Chain) and isinstance(first := self.flow[0], Discriminant):
+            rows = self.dataset.training_rows(labelled=False).resampled()
+            with torch.no_grad():
+                codes = rows.mapped(lambda batch: self.flow_input(batch.x), self.device)
+            first.start_at(codes, rows.s, self.flow_noise)
 
     def prefers_bfloat16(self, on_gpu: bool) -> bool:
         return super().prefers_bfloat16(on_gpu) and not self.on_pixels

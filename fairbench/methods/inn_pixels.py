@@ -16,8 +16,8 @@ from fairbench.methods.base import Release
 from fairbench.methods.null_sampler import NullSampler
 from fairbench.nn.conditioned_flow import ConditionedFlow
 
-FEATURES, PIXEL_STEP, COARSE_SIDE = 32, 5, 8
-"""The statistic has so many random features of every fifth pixel, and pools z_y to this side."""
+FEATURES, PIXELS, COARSE_SIDE = 16, 200, 8
+"""The statistic has so many random features of about so many pixels, and pools z_y to this side."""
 
 
 class PixelINN(NullSampler):
@@ -53,16 +53,21 @@ class PixelINN(NullSampler):
 
     card = MethodCard(
         name="inn-pixels",
-        version=1,
+        version=2,
         position=7,
         ignores=("hidden", "latents", "decoder_scale", "pixel_weight", "squared_share"),
         presets={
             "images/null-sampling": Preset(
-                settings={"depth": 2, "sensitive_pixels": 2, "flow_hidden": 32},
-                space={"penalty_weight": Range(0.3, 300)},
-                wide={"sensitive_pixels": [2, 1, 4], "depth": [2, 4]},
+                settings={"depth": 2, "flow_hidden": 32, "lr": 0.005, "beta2": 0.95},
+                space={"penalty_weight": Range(0.3, 300), "lr": Range(0.002, 0.02)},
+                wide={"trainer.max_steps": [800]},
             ),
-            "small-images/null-sampling": Preset(space={"penalty_weight": Range(3, 300)}, starts_slowly=True),
+            "small-images/null-sampling": Preset(
+                settings={"lr": 0.015, "beta2": 0.95},
+                space={"penalty_weight": Range(10, 300), "lr": Range(0.005, 0.03)},
+                wide={"trainer.max_steps": [2500]},
+                starts_slowly=True,
+            ),
         },
     )
     variants = (
@@ -72,14 +77,10 @@ class PixelINN(NullSampler):
             follows="inn-pixels",
             fixed={"adversaries": 3},
             presets={
-                "images/null-sampling": Preset(
-                    settings={"penalty_weight": 0.1},
-                    space={"penalty_weight": Range(0.003, 3)},
-                    wide={"sensitive_pixels": [2, 1, 4], "depth": [2, 4]},
-                ),
                 "small-images/null-sampling": Preset(
-                    settings={"penalty_weight": 0.1},
-                    space={"penalty_weight": Range(0.003, 3)},
+                    settings={"penalty_weight": 0.1, "adversary_lr": 0.001, "head_hidden": [64]},
+                    space={"penalty_weight": Range(0.01, 10), "lr": Range(0.005, 0.03)},
+                    wide={"trainer.max_steps": [2500]},
                     starts_slowly=True,
                 ),
             },
@@ -125,9 +126,14 @@ class PixelINN(NullSampler):
         return False
 
     def statistic(self, z_y: Tensor, s: Tensor) -> Tensor:
-        pixels, groups = z_y.unflatten(1, (-1, 3)), one_hot(self.gather(s), self.groups).float()
+        pixels, groups = z_y.unflatten(1, (3, -1)), one_hot(self.gather(s), self.groups).float()
         # Drawn anew at each step, so that the flow cannot fit the features in place of the kernel.
-        angles = pixels[:, ::PIXEL_STEP] @ torch.randn(3, FEATURES, device=s.device)
+        frequencies = (
+            torch.randn(3, FEATURES, device=s.device)
+            * torch.linspace(-1, 0, FEATURES, device=s.device).exp2()
+        )
+        step = (pixels.shape[2] // PIXELS) | 1  # Odd, so that it meets every column.
+        angles = pixels[:, :, ::step].mT @ frequencies
         features = (angles + 2 * math.pi * torch.rand(FEATURES, device=s.device)).cos().mean(1)
         statistic = between_groups(self.gather(features), groups)
         if self.flow.couplings:

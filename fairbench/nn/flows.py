@@ -9,11 +9,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pixel_shuffle, pixel_unshuffle
+from torch.nn.functional import one_hot, pixel_shuffle, pixel_unshuffle
 
 from fairbench.nn.heads import mlp, relu
 
 Mapped = tuple[Tensor, Tensor]
+LEAST_VARIANCE = 1e-4
 
 
 def positions(h: Tensor) -> int:
@@ -92,6 +93,43 @@ class Coupling(nn.Module):
         return torch.cat([kept, (moved - shift) / scale], 1)
 
 
+class Discriminant(nn.Module):
+    """A fixed layer that whitens vectors, and orders their axes by how far the groups' means differ on each.
+
+    No linear flow has a higher likelihood. Of k groups, the means differ on the last k - 1 axes alone, or on
+    the first if `descending`.
+    """
+
+    centre: Tensor
+    matrix: Tensor
+    log_det: Tensor
+
+    def __init__(self, size: int, descending: bool = False) -> None:
+        super().__init__()
+        self.descending = descending
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("matrix", torch.eye(size))
+        self.register_buffer("log_det", torch.zeros(()))
+
+    def start_at(self, h: Tensor, s: Tensor, noise: float) -> None:
+        """From rows to which noise of this deviation will be added."""
+        centre = h.double().mean(0)
+        centred, membership = h.double() - centre, one_hot(s).double()
+        variances, axes = torch.linalg.eigh(centred.T @ centred / len(h))
+        scales = (variances.clamp(min=0) + noise**2 + LEAST_VARIANCE).rsqrt()
+        means = membership.T @ centred @ (axes * scales) / membership.sum(0).clamp(min=1).sqrt()[:, None]
+        _, turn = torch.linalg.eigh(means.T @ means)
+        self.centre.copy_(centre)
+        self.matrix.copy_(axes * scales @ (turn.flip(1) if self.descending else turn))
+        self.log_det.copy_(scales.log().sum())
+
+    def forward(self, h: Tensor) -> Mapped:
+        return (h - self.centre) @ self.matrix, self.log_det
+
+    def inverse(self, h: Tensor) -> Tensor:
+        return h @ self.matrix.double().inverse().to(h.dtype) + self.centre
+
+
 class Chain(nn.ModuleList):
     def forward(self, h: Tensor) -> Mapped:
         total = h.new_zeros(h.shape[0])
@@ -107,11 +145,15 @@ class Chain(nn.ModuleList):
         return h
 
 
-def vector_flow(size: int, depth: int, hidden: int) -> Chain:
+def vector_flow(size: int, depth: int, hidden: int, whitened: bool = False) -> Chain:
+    """If `whitened`, its first layer is a `Discriminant`, whose axes of s come last after every reversal."""
+
     def layers(inputs: int, outputs: int) -> list[nn.Module]:
         return mlp([inputs, hidden, hidden, outputs])
 
-    return Chain([*(layer for _ in range(depth) for layer in (Mix(size), Coupling(size, layers))), Mix(size)])
+    first = [Discriminant(size, descending=depth % 2 == 0)] if whitened else []
+    steps = [layer for _ in range(depth) for layer in (Mix(size), Coupling(size, layers))]
+    return Chain([*first, *steps, Mix(size)])
 
 
 class PixelFlow(nn.Module):

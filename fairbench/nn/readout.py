@@ -11,7 +11,8 @@ from fairbench.nn.convolutional import convolution
 from fairbench.nn.heads import mlp
 
 WIDTH = 64
-CHANNELS = (16, 32, 64)
+CONVOLUTIONS = ((16, 4, 2), (32, 3, 2), (32, 3, 1), (64, 3, 2), (64, 3, 1))
+"""The channels, kernel and stride of each."""
 
 
 class Readout(nn.Module):
@@ -30,11 +31,12 @@ class Readout(nn.Module):
         super().__init__()
         self.reads_images = layers == 0
         if self.reads_images:
+            steps = pairwise(((inputs,), *CONVOLUTIONS))
             self.network = nn.Sequential(
-                *(layer for pair in pairwise((inputs, *CHANNELS)) for layer in convolution(*pair, 3, 2)),
+                *(layer for before, own in steps for layer in convolution(before[0], *own)),
                 nn.AdaptiveAvgPool2d(4),
                 nn.Flatten(),
-                nn.Linear(16 * CHANNELS[-1], classes),
+                nn.Linear(16 * CONVOLUTIONS[-1][0], classes),
             )
         else:
             self.network = nn.Sequential(*mlp([inputs, *[WIDTH] * (layers - 1), classes]))

@@ -74,7 +74,8 @@ def rows_of(column: Column) -> dict[str, list[str]]:
             *(mean_of(entry, metric) for metric in ("mlp_acc", *FURTHER)),
             *map(str, (entry.fact("release") or "", len(runs), entry.trials)),
         ]
-        for view in (view for view in VIEWS if entry.fact(f"{view}_acc") is not None):
+        views = VIEWS if entry.method == NULL_METHOD else ()
+        for view in (view for view in views if entry.fact(f"{view}_acc") is not None):
             acc = share_estimate(runs[f"{view}_acc"], int(runs["test_rows"].iloc[0]))
             further = (mean_of(entry, f"{view}_{metric}") for metric in FURTHER)
             mark = " !" if acc.mean <= runs["majority_acc"].mean() else ""

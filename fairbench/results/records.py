@@ -14,7 +14,7 @@ from fairbench.errors import DamagedFileError, FairbenchError
 from fairbench.files import write_text
 
 FORMAT = 2
-EVALUATION = 2
+EVALUATION = 3
 """Raise this when the same weights would get other metrics. `fit` then scores finished runs again."""
 
 CONFIG = "config.yaml"

@@ -203,8 +203,8 @@ class TrainingModule(LightningModule):
     def enter(self, stage: int) -> None:
         """Freeze the networks of the other stages, their batch statistics included."""
         self.stage, self._idle = stage, []
-        for index, (_, networks) in enumerate(self.stages):
-            for network in networks:
+        for index, declared in enumerate(self.stages):
+            for network in declared.networks:
                 network.train(index == stage)
                 self._idle += [] if index == stage else network.parameters()
 

@@ -17,12 +17,15 @@ class Stage(NamedTuple):
 
     share: float
     networks: Sequence[nn.Module]
+    rate: float = 1.0
+    """Multiplies every learning rate."""
 
 
 class Schedule:
     def __init__(self, stages: Sequence[Stage], steps: float) -> None:
         starts = [0, *(round(steps * done) for done in accumulate(stage.share for stage in stages[:-1]))]
         self.bounds = [*starts, steps]
+        self.rates = [stage.rate for stage in stages] or [1.0]
 
     def stage(self, step: int) -> int:
         return bisect_right(self.bounds, step, hi=len(self.bounds) - 1) - 1
@@ -31,4 +34,5 @@ class Schedule:
         """The share of the peak learning rate."""
         stage = self.stage(step)
         step, steps = step - int(self.bounds[stage]), max(1, self.bounds[stage + 1] - self.bounds[stage])
-        return min(1, (step + 1) / (WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+        rise = min(1, (step + 1) / (WARM_UP * steps))
+        return self.rates[stage] * rise * (1 + math.cos(math.pi * step / steps)) / 2

@@ -70,6 +70,17 @@ def test_only_a_method_that_learns_from_the_meta_set_trains_once_for_every_eta(
         assert_same_result(alone, tmp_path / "both" / alone.relative_to(tmp_path / "alone"))
 
 
+@pytest.mark.parametrize("method", ["INN", "CVAE"])
+def test_what_is_fitted_in_closed_form_survives_a_stop(fairbench, tmp_path, method):
+    flags = ("--model.whitened=true", "--model.latents=4", "--data.batch_size=150")
+    fairbench("fit", *fit_args(tmp_path / "whole", method, *flags))
+    with pytest.MonkeyPatch.context() as patch:
+        stop_at(patch, 5)
+        fairbench("fit", *fit_args(tmp_path / "broken", method, *flags), status=130)
+    fairbench("fit", *fit_args(tmp_path / "broken", method, *flags))
+    assert_same_result(only_run(tmp_path / "whole"), only_run(tmp_path / "broken"))
+
+
 def test_ctrl_c_in_python_is_a_keyboard_interrupt_and_still_works_afterwards(monkeypatch):
     stop_at(monkeypatch, 2)
     handler = signal.getsignal(signal.SIGINT)

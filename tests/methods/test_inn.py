@@ -18,7 +18,16 @@ from fairbench.nn.flows import PixelFlow, vector_flow
 from tests.planted import Planted, train
 
 PIXELS = {"flow_on": "pixels", "depth": 1, "flow_hidden": 8, "head_hidden": [8]}
+
+
+def fitted_flow():
+    flow = vector_flow(5, 2, 8, whitened=True)
+    flow[0].double().start_at(torch.randn(50, 5) @ torch.randn(5, 5), torch.arange(50) % 2, 0.2)
+    return flow
+
+
 FLOWS = {
+    "whitened": (fitted_flow, [5]),
     "vectors": (lambda: vector_flow(5, 3, 8), [5]),
     "pixels": (lambda: PixelFlow([3, 4, 4], 2, 2, 8), [3, 4, 4]),
     "recolouring": (lambda: ConditionedFlow((3, 4, 4), 1, 0, 8), [3, 4, 4]),
@@ -133,6 +142,27 @@ def test_a_sample_of_the_inn_has_the_noise_that_its_adversaries_saw():
     torch.testing.assert_close(method(x)[:5], method(x[:5]))
 
 
+def gap_between_means(method, rows):
+    z = method(rows.batch(slice(None)).x)
+    means = torch.stack([z[rows.s == group].mean(0) for group in rows.s.unique()])
+    return (means.std(0) / z.std(0)).max().item()
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (INN, {"sensitive_size": 2, "flow_rate": 0, "depth": 1}),
+        (INN, {"sensitive_size": 2, "flow_rate": 0, "depth": 2}),
+        (CVAE, {}),
+    ],
+)
+def test_whitening_releases_no_difference_between_the_groups_means(kind, settings):
+    data = Planted(400, groups=3)
+    plain, whitened = (train(kind, data, steps=8, latents=6, whitened=on, **settings) for on in (False, True))
+    assert gap_between_means(plain, data.splits.train) > 0.5
+    assert gap_between_means(whitened, data.splits.train) < 0.02
+
+
 def test_adversaries_start_afresh_by_chance():
     def moved(chance):
         method = train(INN, Planted(400), steps=4, latents=4, adversaries=2, reset_chance=chance, lr=1e-9)
@@ -153,6 +183,7 @@ def test_the_preimage_of_a_cvae_does_not_read_s():
     [
         (INN, {"flow_on": "pixels"}, "needs images"),
         (INN, {"latents": 4, "sensitive_size": 4}, "from 1 to 3"),
+        (CVAE, {"latents": 1, "whitened": True}, "at least 2 latents"),
         (PixelINN, {}, "square RGB images"),
         (ERM, {"release": "preimage"}, "no decoder"),
     ],

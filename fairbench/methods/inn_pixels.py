@@ -64,7 +64,7 @@ class PixelINN(NullSampler):
             ),
             "small-images/null-sampling": Preset(
                 settings={"lr": 0.015, "beta2": 0.95},
-                space={"penalty_weight": Range(10, 300), "lr": Range(0.005, 0.03)},
+                space={"penalty_weight": Range(20, 300), "lr": Range(0.005, 0.03)},
                 wide={"trainer.max_steps": [2500]},
                 starts_slowly=True,
             ),

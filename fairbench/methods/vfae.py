@@ -55,7 +55,7 @@ class VFAE(Conditional):
             "images/null-sampling": Preset(
                 settings={"label_weight": 100, "discrepancy_weight": 1000},
                 space={
-                    "discrepancy_weight": Range(1000, 1_000_000),
+                    "discrepancy_weight": Range(100, 100_000),
                     "label_weight": Range(10, 1000),
                     "release": ["sample", "mean"],
                 },

@@ -12,6 +12,14 @@ from fairbench.methods.base import Release
 from fairbench.nn.gaussian import Gaussian
 from fairbench.nn.heads import Head
 
+MOST_LOG_VARIANCE = 4.0
+
+
+def bounded(output: Tensor) -> Gaussian:
+    """Each level reads a sample of the last, so with many latents free variances soon overflow."""
+    mean, log_var = Gaussian.from_output(output)
+    return Gaussian(mean, MOST_LOG_VARIANCE * (log_var / MOST_LOG_VARIANCE).tanh())
+
 
 class VFAE(Conditional):
     """The variational fair autoencoder. Releases a sample of z.
@@ -23,7 +31,8 @@ class VFAE(Conditional):
 
         reconstruction + KL(u) + KL(q(z|x) || p(z|u, y)) + alpha CE(q(y|z), y) + beta MMD^2
 
-    Departures: the encoder does not read s, and the MMD is exact, where the authors use random features.
+    Departures: the encoder does not read s, the variances of u and of the prior are bounded, and the MMD is
+    exact, where the authors use random features.
 
     Args:
         label_weight: alpha.
@@ -41,7 +50,7 @@ class VFAE(Conditional):
     card = MethodCard(
         name="vfae",
         title="VFAE",
-        version=1,
+        version=2,
         position=11,
         presets={
             "table/null-sampling": Preset(
@@ -91,8 +100,8 @@ class VFAE(Conditional):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         posterior = self.posterior(batch.x)
         z, y = self.sample(posterior), one_hot(batch.y, self.classes).float()
-        upper = Gaussian.from_output(self.up(torch.cat([z, y], 1)))
-        prior = Gaussian.from_output(self.down(torch.cat([self.sample(upper), y], 1)))
+        upper = bounded(self.up(torch.cat([z, y], 1)))
+        prior = bounded(self.down(torch.cat([self.sample(upper), y], 1)))
         s = one_hot(self.gather(batch.s), self.groups).float()
         return {
             "reconstruction": self.error(z, batch),

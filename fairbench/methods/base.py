@@ -149,8 +149,8 @@ class Method(TrainingModule):
         a small network's casts would take longer than its convolutions.
         """
         backbone = self.backbone
-        is_pooled = backbone.name == "pooled" and not backbone.decodes_by_mlp
-        suits = backbone.name == "pretrained" or (is_pooled and not on_gpu)
+        is_small = backbone.name in ("pooled", "conv") and not backbone.decodes_by_mlp
+        suits = backbone.name == "pretrained" or (is_small and not on_gpu)
         return suits and is_ours(type(self).__module__)
 
     def row_weights(self, y: Tensor, s: Tensor) -> Tensor | None:

@@ -18,6 +18,7 @@ from fairbench.nn.conditioned_flow import ConditionedFlow
 
 FEATURES, PIXELS, COARSE_SIDE = 16, 200, 8
 """The statistic has so many random features of about so many pixels, and pools z_y to this side."""
+GOLDEN = (5**0.5 - 1) / 2
 
 
 class PixelINN(NullSampler):
@@ -87,6 +88,7 @@ class PixelINN(NullSampler):
         ),
     )
     dial = "penalty_weight"
+    dither: Tensor
 
     def __init__(
         self,
@@ -109,6 +111,8 @@ class PixelINN(NullSampler):
         self.oppose(3 * sensitive_pixels, adversaries, head_hidden)
         self.flow = ConditionedFlow(self.data.row_shape, sensitive_pixels, depth, flow_hidden)
         self.penalty_weight = penalty_weight
+        evenly = (torch.arange(self.latents, dtype=torch.double) * GOLDEN).frac().float().view(shape)
+        self.register_buffer("dither", (evenly - 0.5) / 127.5, persistent=False)
         self.caveat = "Its flow is this project's own, and reads pixels. " + (
             "The paper's adversaries keep s out of z_y."
             if adversaries
@@ -124,6 +128,12 @@ class PixelINN(NullSampler):
 
     def prefers_bfloat16(self, on_gpu: bool) -> bool:
         return False
+
+    def flow_output(self, h: Tensor) -> Tensor:
+        """With a fixed pattern of under half a step of 8 bits. Rounding could otherwise turn a trace of s into
+        a whole step of the entire background, which a classifier learns in place of y.
+        """
+        return super().flow_output(h + self.dither)
 
     def statistic(self, z_y: Tensor, s: Tensor) -> Tensor:
         pixels, groups = z_y.unflatten(1, (3, -1)), one_hot(self.gather(s), self.groups).float()

@@ -8,7 +8,7 @@ from lightning import Callback
 
 from fairbench.data import ColoredMNIST
 from fairbench.data.datasets import cmnist
-from fairbench.data.split import Batch
+from fairbench.data.split import Batch, as_stored
 from fairbench.errors import FairbenchError
 from fairbench.losses.discrepancy import between_groups
 from fairbench.losses.likelihood import negative_log_likelihood
@@ -125,10 +125,17 @@ def test_the_conditioned_flow_takes_most_of_the_colour_out_of_null_samples():
     data = ColoredMNIST(sigma=0, batch_size=40)
     method = train(PixelINN, data, steps=300, lr=0.01, penalty_weight=300).requires_grad_(False)
     batch = data.splits.val.batch(slice(None))
-    assert (method.decode(method.means(batch)) - batch.x).abs().max() < 1 / 32 + 1e-3
+    assert (method.decode(method.means(batch)) - batch.x).abs().max() < 1 / 32 + 1 / 255 + 1e-3
     groups = torch.nn.functional.one_hot(batch.s).float()
     before, after = (between_groups(x.mean((2, 3)), groups) for x in (batch.x, method(batch.x)))
     assert after < before / 2
+
+
+def test_rounding_a_null_sample_does_not_magnify_a_faint_difference():
+    method = PixelINN(data=ColoredMNIST(sigma=0).description)
+    backgrounds = torch.tensor([3.45, 3.55])[:, None, None, None].expand(2, 3, 32, 32) / 127.5 - 1
+    stored = as_stored(method.flow_output(backgrounds)).float().mean((1, 2, 3))
+    assert stored.tolist() == pytest.approx([3.45, 3.55], abs=0.01)
 
 
 def test_a_sample_of_the_inn_has_the_noise_that_its_adversaries_saw():

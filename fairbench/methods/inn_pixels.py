@@ -130,7 +130,7 @@ class PixelINN(NullSampler):
         return False
 
     def flow_output(self, h: Tensor) -> Tensor:
-        """With a fixed pattern of under half a step of 8 bits. Rounding could otherwise turn a trace of s into
+        """Adds a fixed pattern of under half an 8-bit step. Rounding could otherwise turn a trace of s into
         a whole step of the entire background, which a classifier learns in place of y.
         """
         return super().flow_output(h + self.dither)

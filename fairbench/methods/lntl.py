@@ -45,11 +45,13 @@ class LNTL(ERM):
             "images/null-sampling": Preset(
                 settings={"adversary_lr": 0.01},
                 space={"reversal_weight": Range(0.03, 3), "entropy_weight": Range(0.003, 3)},
+                wide={"trainer.max_steps": [400, 200, 800]},  # It learns the shortcut back if it trains on.
             ),
             "small-images/null-sampling": Preset(
                 settings={"adversary_lr": 0.01},
                 search={"reversal_weight": [0.1, 1]},
-                space={"reversal_weight": Range(0.03, 3), "entropy_weight": Range(0.003, 3)},
+                space={"reversal_weight": Range(0.3, 10), "entropy_weight": Range(0.003, 3)},
+                wide={"trainer.max_steps": [1000, 400, 2500]},
             ),
         },
     )

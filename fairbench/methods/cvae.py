@@ -88,11 +88,12 @@ class CVAE(Conditional):
         self.adversary = Adversary(self.latents, head_hidden, head_hidden, self.groups)
         self.kl_weight = kl_weight
         self.confusion_weight = confusion_weight
-        if whitened and self.release != "preimage":
+        if whitened:
             if self.latents < self.groups:
                 raise FairbenchError(f"whitened needs at least {self.groups} latents, one for each group.")
             self.whitens, self.discriminant = True, Discriminant(self.latents)
-            self.caveat = "Its code is whitened, and loses the axes on which the groups' means differ."
+            if self.release != "preimage":
+                self.caveat = "Its code is whitened, and loses the axes on which the groups' means differ."
 
     @property
     def awaits_finish(self) -> bool:
@@ -105,7 +106,9 @@ class CVAE(Conditional):
 
     def release_of(self, x: Tensor, noise: RowNoise | None) -> Tensor:
         z = super().release_of(x, noise)
-        return self.discriminant(z)[0][:, : 1 - self.groups] if self.whitens else z
+        if not self.whitens or self.release == "preimage":
+            return z
+        return self.discriminant(z)[0][:, : 1 - self.groups]
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         posterior = self.posterior(batch.x)

@@ -233,6 +233,8 @@ class INN(NullSampler):
                 Stage(1 - autoencoder_share, [self.flow, self.adversaries], flow_rate),
             ]
         self.caveat = "Its flow reads " + ("pixels." if self.on_pixels else "a frozen autoencoder's code.")
+        if whitened and not self.on_pixels:
+            self.caveat += " It starts as the best linear flow, found in closed form."
         self.code_noise = code_noise
         self.flow_noise = flow_noise
         self.reversal_weight = reversal_weight

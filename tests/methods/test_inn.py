@@ -181,7 +181,8 @@ def test_adversaries_start_afresh_by_chance():
 def test_the_preimage_of_a_cvae_does_not_read_s():
     data = Planted(400)
     x, y, s = data.splits.val.batch(slice(9))
-    method = CVAE(data=data.description)
+    method = CVAE(data=data.description, whitened=True, release="preimage")
+    assert method(x).shape == x.shape
     assert torch.equal(method.null_sample(Batch(x, y, s), "z"), method.null_sample(Batch(x, y, 1 - s), "z"))
 
 

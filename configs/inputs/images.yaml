@@ -13,12 +13,12 @@ quick:
     decoder_scale: [1, 2]
     pixel_weight: [1, 4, 16]
     squared_share: [0, 1]
-  wide_without_y: # The same choices, with those first that suit a reconstruction. Its one block may also be small.
+  wide_without_y: # With those choices first that suit a reconstruction. Its one block may also be small.
     backbone: [conv, pooled]
-    hidden: [[32, 64, 128], null]
+    hidden: [[16, 32, 64], null, [32, 64, 128]]
     kernel_lr: [null, 0.02]
     latents: [512, 128, 32]
-    decoder_scale: [2, 1]
+    decoder_scale: [1, 2]
     pixel_weight: [16, 4, 1]
     squared_share: [1, 0]
     lr: [0.001, 0.003]

@@ -21,6 +21,7 @@ from benchmarks import (
     certified,
     erasers,
     held_out,
+    label_free,
     planted,
     reduction,
     search_cost,
@@ -40,6 +41,7 @@ from fairbench.results.store import RESULTS, TRIALS, read_csv, read_results
 README, RESULTS_PAGE, PLUS_PAGE = "README.md", "docs/results.md", "docs/fades-plus.md"
 TUNING_PAGE, CERTIFICATES_PAGE = "docs/tuning.md", "docs/certificates.md"
 OWN_TABLES = {
+    "label-free": (RESULTS_PAGE, label_free.table),
     "planted": (RESULTS_PAGE, planted.table),
     "both-releases": (RESULTS_PAGE, both_releases.table),
     "reduction": (TUNING_PAGE, reduction.table),

@@ -54,6 +54,7 @@ OWN_TABLES = {
 CMI = ("cmi", "cmi-correlated")
 FOLDERS = (
     "table1",
+    "table1-64px",
     "table2",
     NULL_SAMPLING,
     "transfer",
@@ -119,6 +120,8 @@ def passages(folder: Path) -> Iterator[tuple[str, str, str]]:
         yield RESULTS_PAGE, "guide", "\n\n".join(report.guide) + "\n"
         yield RESULTS_PAGE, "table1", markdown(part.table for part in report.parts if part.column)
         yield PLUS_PAGE, "image-transfer", transfers
+    elif folder.name == "table1-64px":
+        yield RESULTS_PAGE, folder.name, markdown(part.table for part in report.parts if part.column)
     elif folder.name == "transfer":
         yield PLUS_PAGE, "transfer", transfers
     elif folder.name == NULL_SAMPLING:
